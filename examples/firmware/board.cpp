@@ -30,23 +30,46 @@ std::uintptr_t ask_host([[maybe_unused]] Request request, [[maybe_unused]] const
                : "=r"(answer)
                : "r"(static_cast<std::uintptr_t>(request)), "r"(arguments)
                : "r0", "r1", "memory");
+#elif defined(__riscv)
+  // The host knows a request by the two instructions around the break, which must be full size and on its page.
+  asm volatile(R"(
+      mv a0, %1
+      mv a1, %2
+      .balign 16
+      .option push
+      .option norvc
+      slli x0, x0, 0x1f
+      ebreak
+      srai x0, x0, 7
+      .option pop
+      mv %0, a0)"
+               : "=r"(answer)
+               : "r"(static_cast<std::uintptr_t>(request)), "r"(arguments)
+               : "a0", "a1", "memory");
 #endif
   return answer;
 }
 
 std::uintptr_t address_of(const void* data) { return reinterpret_cast<std::uintptr_t>(data); }
 
-void fault() {
+[[gnu::aligned(4)]] void fault() {
   board::print("the processor faulted\n");
   board::stop(1);
 }
 
+#if defined(__riscv)
+/// The core starts at the first byte of its flash.
+[[gnu::used, gnu::naked, gnu::section(".vectors")]] void start() {
+  asm volatile(".option arch, +zicsr; la sp, stack_end; la t0, %0; csrw mtvec, t0; j reset" ::"i"(fault));
+}
+#else
 struct Vectors {
   const void* stack;
   void (*handlers[6])();
 };
 
 [[gnu::used, gnu::section(".vectors")]] const Vectors vectors{stack_end, {reset, fault, fault, fault, fault, fault}};
+#endif
 
 constexpr std::uint32_t stack_paint = 0xC5AC5AC5;
 
@@ -109,6 +132,8 @@ void paint_stack() {
   std::uint32_t* in_use = nullptr;
 #if defined(__arm__)
   asm volatile("mov %0, sp" : "=r"(in_use));
+#elif defined(__riscv)
+  asm volatile("mv %0, sp" : "=r"(in_use));
 #endif
   // The compiler may still push registers of this very function.
   for (volatile std::uint32_t* word = stack_begin; word < in_use - 16;) *word++ = stack_paint;

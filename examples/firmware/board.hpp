@@ -1,5 +1,5 @@
 #pragma once
-// What the example needs of QEMU's MPS2 and MPS3 boards: a tick counter, and the host's console and files.
+// What the example needs of QEMU's MPS2, MPS3 and RISC-V boards: a tick counter, and the host's console and files.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +11,10 @@ int firmware_main();
 
 namespace board {
 
-#if defined(__ARM_ARCH_8M_MAIN__) || defined(__ARM_ARCH_8_1M_MAIN__)
+#if defined(__riscv)
+inline constexpr std::uintptr_t counter_address = 0x0200BFF8;
+inline constexpr std::uint32_t ticks_per_second = 10'000'000;
+#elif defined(__ARM_ARCH_8M_MAIN__) || defined(__ARM_ARCH_8_1M_MAIN__)
 inline constexpr std::uintptr_t counter_address = 0x49302018;
 inline constexpr std::uint32_t ticks_per_second = 20'000'000;
 inline constexpr std::uint32_t core_hertz = 32'000'000;
@@ -21,7 +24,7 @@ inline constexpr std::uint32_t ticks_per_second = 25'000'000;
 inline constexpr std::uint32_t core_hertz = 25'000'000;
 #endif
 
-/// The FPGA's 32-bit counter. QEMU has no DWT.
+/// The FPGA's 32-bit counter, since QEMU has no DWT; or the low word of RISC-V's machine timer.
 inline std::uint32_t ticks() { return *reinterpret_cast<const volatile std::uint32_t*>(counter_address); }
 
 void print(std::string_view text);

@@ -28,12 +28,14 @@ constexpr long image_bytes = 32 * 32 * 8;
 
 }  // namespace
 
-TEST_CASE("a chain of convolutions needs little more than its input and one tensor") {
+TEST_CASE("a chain of convolutions needs little more than its input, one tensor and its scratch") {
   Net net{test::tflite::Type::int8};
   Net::Id x = net.input({1, 32, 32, 8});
   for (int layer = 0; layer < 6; ++layer) x = layer % 2 == 0 ? net.depthwise(x, {.taps = 3}) : net.conv(x, 8, {});
-  CHECK(arena_of(net) < image_bytes * 2.1);
-  CHECK(arena_of(net, {"--overwrite-input"}) < image_bytes * 1.1);
+  // The sums of a tile of four pixels.
+  constexpr long scratch_bytes = 4 * 32 * 4;
+  CHECK(arena_of(net) < image_bytes * 2.1 + scratch_bytes);
+  CHECK(arena_of(net, {"--overwrite-input"}) < image_bytes * 1.1 + scratch_bytes);
 }
 
 TEST_CASE("elementwise operators work in place") {
@@ -73,7 +75,7 @@ TEST_CASE("a budget that is exceeded names the node, and writes nothing") {
   };
   const std::string arena = std::to_string(arena_of(net));
   const std::string one_less = std::to_string(std::stol(arena) - 1);
-  CHECK_REFUSED(1, "needs " + arena + " bytes, over the RAM budget of " + one_less + "; the peak is at mean",
+  CHECK_REFUSED(1, "needs " + arena + " bytes, over the RAM budget of " + one_less + "; the peak is at conv2d",
                 with("--ram-budget", one_less));
   CHECK_REFUSED(1, "budget of 2048; the largest are those of fully_connected '" + net.name(heavy),
                 with("--flash-budget", "2K"));

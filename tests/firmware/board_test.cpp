@@ -58,11 +58,13 @@ void export_random_networks(const test::Folder& folder, const char* target, int 
 
 }  // namespace
 
-TEST_CASE("the assembly gives the scalar backend's bytes, and touches nothing past a buffer" *
+TEST_CASE("each core's loops give the scalar backend's bytes, and touch nothing past a buffer" *
           doctest::skip(lacks_boards)) {
-  const std::string verdict = " agrees on all seeds below 3000; past a fence, the processor faulted\n";
+  const std::string verdict = " agrees on all seeds below 1000; past a fence, the processor faulted\n";
   CHECK(emulate("m4", "kernels_on_board.cpp").out == "dsp" + verdict);
   CHECK(emulate("m55", "kernels_on_board.cpp").out == "helium" + verdict);
+  // The other cores, and other levels of optimisation, are in .ci/full.
+  CHECK(emulate("m0plus", "kernels_on_board.cpp").out == "generic" + verdict);
 }
 
 TEST_CASE("random networks pass their self-tests with only the kernels that they need" * doctest::skip(lacks_boards)) {

@@ -1,12 +1,15 @@
 #pragma once
-// Seeded random cases that a Cortex-M backend must compute as `Scalar` does. It needs no heap, so the same cases run
-// on the host, for the portable loops, and on the emulated cores, for the assembly.
+// Seeded random cases that a microcontroller's backend must compute as `Scalar` does. It needs no heap, so the same
+// cases run on the host, for the portable loops, and on the emulated cores, for the assembly.
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 #include "lapwing/backends/cortex_m.hpp"
 #include "lapwing/ops/arithmetic.hpp"
@@ -23,23 +26,38 @@ concept ExactMemory = requires(M memory) {
   { memory.exact(0, lapwing::Index{}, lapwing::Index{}) } -> std::same_as<std::byte*>;
 };
 
-template <lapwing::Backend B, lapwing::Quantized T, ExactMemory Memory>
+template <lapwing::Backend B, lapwing::Multiplicand T, ExactMemory Memory>
 class KernelCase {
   using Index = lapwing::Index;
+  using Weight = lapwing::WeightOf<T>;
+  static constexpr bool is_real = std::same_as<T, float>;
 
  public:
   KernelCase(Memory& memory, std::uint32_t seed) : memory_(memory), state_(seed * 2654435761U + 1) {}
 
   /// Whether the two backends agree.
   bool run() {
-    const Index kind = between(0, 9);
+    const Index kind = between(0, lapwing::Quantized<T> ? 10 : is_real ? 8 : 7);
     if (kind < 7) return filter(kind < 3 ? Kind::dense : kind < 6 ? Kind::depthwise : Kind::transposed);
-    return kind == 7 ? addition() : kind == 8 ? pooling() : summing();
+    if (kind == 7) return filter(Kind::deep);
+    if constexpr (lapwing::Quantized<T>) {
+      if (kind > 8) return kind == 9 ? pooling() : summing();
+    }
+    if constexpr (lapwing::Numeric<T>) return addition();
+    return false;
   }
 
  private:
-  enum class Kind : std::uint8_t { dense, depthwise, transposed };
-  enum Slot : std::uint8_t { input_slot, other_slot, packed_slot, scratch_slot, expected_slot, actual_slot };
+  enum class Kind : std::uint8_t { dense, depthwise, transposed, deep };
+  enum Slot : std::uint8_t {
+    input_slot,
+    other_slot,
+    packed_slot,
+    scratch_slot,
+    expected_slot,
+    actual_slot,
+    addend_slot
+  };
   static constexpr Index most_columns = 80;
 
   Index between(Index low, Index high) {
@@ -53,14 +71,29 @@ class KernelCase {
     for (Index step = 0; step < (exponent < 0 ? -exponent : exponent); ++step) power *= exponent < 0 ? 0.5F : 2.0F;
     return power;
   }
-  std::int32_t level() { return lapwing::lowest_level<T> + static_cast<std::int32_t>(between(0, 255)); }
+  template <lapwing::Multiplicand Of = T>
+  std::int32_t level() {
+    if constexpr (lapwing::AnyQuantized<Of>)
+      return static_cast<std::int32_t>(between(lapwing::lowest_level<Of>, lapwing::highest_level<Of>));
+    return 0;
+  }
   lapwing::Clamp activation() { return one_in(2) ? lapwing::Clamp{} : one_in(2) ? lapwing::relu : lapwing::relu6; }
 
-  T* levels(Slot slot, Index count) {
-    T* data = lapwing::detail::as<T>(memory_.exact(slot, count, 1));
-    const bool extreme = one_in(8);
-    for (Index i = 0; i < count; ++i)
-      data[i] = static_cast<T>(extreme ? lapwing::lowest_level<T> + 255 * between(0, 1) : level());
+  /// Floats are eighths, whose sums are exact in any order. Levels may all be extreme, or even all the same.
+  template <lapwing::Multiplicand Of = T>
+  Of* levels(Slot slot, Index count) {
+    Of* data = lapwing::detail::as<Of>(memory_.exact(slot, count * lapwing::detail::bytes_of<Of>, 1));
+    const Index extremes = one_in(4) ? between(1, 3) : 0;
+    for (Index i = 0; i < count; ++i) {
+      if constexpr (lapwing::AnyQuantized<Of>) {
+        const bool is_low = extremes == 1 || (extremes == 2 && one_in(2));
+        data[i] = static_cast<Of>(extremes == 0 ? level<Of>()
+                                  : is_low      ? lapwing::lowest_level<Of>
+                                                : lapwing::highest_level<Of>);
+      } else {
+        data[i] = static_cast<float>(between(-16, 16)) / 8;
+      }
+    }
     return data;
   }
 
@@ -85,12 +118,15 @@ class KernelCase {
     std::copy_n(expected, count, actual);
     compute(lapwing::Scalar{}, expected);
     compute(B{}, actual);
-    return std::equal(expected, expected + count, actual);
+    return std::equal(expected, expected + count, actual, [](T a, T b) {
+      if constexpr (is_real) return a == b || (std::isnan(a) && std::isnan(b));
+      return a == b;
+    });
   }
 
   bool filter(Kind kind) {
     using namespace lapwing::detail;
-    const bool pointwise = kind == Kind::dense && one_in(3);
+    const bool pointwise = kind == Kind::deep || (kind == Kind::dense && one_in(3));
     lapwing::WindowOptions options{.stride = {between(1, 3), between(1, 3)}};
     if (one_in(4)) options.dilation = {between(1, 2), between(1, 3)};
     if (one_in(2)) options.padding = {between(0, 3), between(0, 3), between(0, 2), between(0, 2)};
@@ -99,12 +135,16 @@ class KernelCase {
     if (kind == Kind::depthwise) {
       geometry.groups = geometry.input_channels = geometry.output_channels = between(2, most_columns);
       geometry.order = WeightOrder::taps_inputs_outputs;
+    } else if (kind == Kind::deep) {
+      geometry.input_channels = between(250, is_real ? 300 : 1100);
+      geometry.output_channels = between(1, 11);
     } else {
       geometry.groups = one_in(5) ? 2 : 1;
       geometry.input_channels = geometry.groups * (pointwise ? 8 * between(1, 6) : between(1, 11));
-      geometry.output_channels = geometry.groups * between(1, one_in(3) ? most_columns / 2 : 9);
+      geometry.output_channels = geometry.groups * between(1, one_in(3) ? most_columns / geometry.groups : 9);
     }
-    const lapwing::Shape input{1, between(1, 6), between(1, 7), geometry.input_channels};
+    geometry.has_slopes = is_real && kind != Kind::transposed && one_in(4);
+    const lapwing::Shape input{1, between(1, kind == Kind::deep ? 2 : 6), between(1, 7), geometry.input_channels};
     const auto placement = kind == Kind::transposed ? place_deconvolution(input, geometry, options)
                                                     : place_convolution(input, geometry, options.padding);
     if (!placement) return filter(kind);
@@ -121,26 +161,44 @@ class KernelCase {
   template <std::invocable<const lapwing::Target&> MakePlan>
   bool run_filter(const lapwing::detail::FilterGeometry& geometry, const lapwing::detail::BatchPlacement& placement,
                   const MakePlan& make_plan) {
-    std::int32_t bias[most_columns];
+    using Bias = lapwing::Accumulator<T>;
+    Bias bias[most_columns];
+    std::int32_t narrow_bias[most_columns];
     float scales[most_columns];
     // Mostly scales that spread the results over the levels; sometimes vanishing or large ones, and sums that wrap.
     const bool wild = one_in(6);
     const Index largest = one_in(2) ? -2 : 3;
     for (Index column = 0; column < most_columns; ++column) {
-      bias[column] = static_cast<std::int32_t>(between(-4000, 4000) * (wild && one_in(2) ? 536'870 : 1));
+      narrow_bias[column] = static_cast<std::int32_t>(between(-4000, 4000) * (wild && one_in(2) ? 536'870 : 1));
+      bias[column] = static_cast<Bias>(is_real ? between(-9, 9) : narrow_bias[column]);
+      if constexpr (std::same_as<T, lapwing::qi16>) bias[column] *= wild && one_in(2) ? 512 : 1;
       scales[column] = wild ? power_of_two(-36, largest) : power_of_two(-11, -6);
+      if (geometry.input_channels > 200 && !wild) scales[column] /= 128;
     }
+    const Index count = geometry.output_channels * geometry.window.taps.area() * geometry.group_inputs();
+    // A zero point at the lowest level with `relu` is what converters write.
+    const auto zero_point = [&] { return one_in(2) ? level() : std::same_as<T, lapwing::qi8> ? -128 : 0; };
     const lapwing::detail::FilterValues<T> values{
-        .weights = levels(other_slot, geometry.output_channels * geometry.window.taps.area() * geometry.group_inputs()),
+        .weights = levels<Weight>(other_slot, count),
         .bias = bias,
         .weight_quantization = lapwing::Quantization::per_channel(
-            {scales, lapwing::detail::to_size(geometry.output_channels)}, one_in(2) ? level() : 0),
-        .requantization = {{0.0625F, level()}, {0.0625F, level()}, static_cast<lapwing::Rounding>(between(0, 4) % 3)},
+            {scales, lapwing::detail::to_size(geometry.output_channels)}, one_in(2) ? level<Weight>() : 0),
+        .requantization = {{0.0625F, zero_point()},
+                           {0.0625F, zero_point()},
+                           static_cast<lapwing::Rounding>(between(0, 4) % 3)},
         .clamp = activation(),
-        .fully_connected = one_in(2)};
+        .slopes = geometry.has_slopes ? scales : nullptr,
+        .fully_connected = one_in(2),
+        .narrow_bias = std::same_as<T, lapwing::qi16> && one_in(4) ? narrow_bias : nullptr};
     const Image in = image(placement.input, geometry.input_channels);
     const Image out = image(placement.output, geometry.output_channels);
-    const T* x = levels(input_slot, in.count);
+    T* x = levels(input_slot, in.count);
+    // A NaN goes through the activation. Elsewhere than in a window of one tap, it could meet padding.
+    if constexpr (is_real) {
+      if (geometry.window.taps.area() == 1 && one_in(4)) x[0] = std::bit_cast<float>(0x7FC00000);
+    }
+    const Index added = is_real && geometry.groups == 1 && one_in(2) ? between(1, geometry.output_channels) : 0;
+    const T* addend = levels(addend_slot, out.count);
     const Index split = between(0, placement.output.height);
     return agree(out.count, [&](const auto& backend, T* y) {
       const auto plan = make_plan(backend.target());
@@ -149,8 +207,14 @@ class KernelCase {
       std::byte* scratch = memory_.exact(scratch_slot, plan.workload(placement).scratch_bytes, 4);
       for (const lapwing::Range rows : {lapwing::Range{split, placement.output.height}, lapwing::Range{0, split}}) {
         if (rows.empty()) continue;
-        plan.run(backend, packed, placement, {x, in.row_stride, in.pixel_stride}, {y, out.row_stride, out.pixel_stride},
-                 {rows, scratch});
+        const lapwing::ImageRows<const T> input{x, in.row_stride, in.pixel_stride};
+        const lapwing::ImageRows<T> output{y, out.row_stride, out.pixel_stride};
+        if constexpr (std::same_as<decltype(plan), const lapwing::detail::ConvolutionPlan<T>>) {
+          plan.run(backend, packed, placement, input, output, {rows, scratch},
+                   {{addend, out.row_stride, out.pixel_stride}, added});
+        } else {
+          plan.run(backend, packed, placement, input, output, {rows, scratch});
+        }
       }
     });
   }
@@ -160,15 +224,13 @@ class KernelCase {
     const lapwing::Shape other = one_in(4) ? shape.with(between(0, 1), 1) : shape;
     const auto arithmetic = one_in(4) ? lapwing::Arithmetic::subtract : lapwing::Arithmetic::add;
     const auto quantization = [&] { return lapwing::Quantization{power_of_two(one_in(9) ? -30 : -6, -3), level()}; };
-    const lapwing::Quantization a_levels = quantization();
-    const lapwing::Quantization b_levels = quantization();
-    const lapwing::Quantization sum_levels = quantization();
-    const lapwing::detail::ArithmeticPlan<T> plan{
-        .arithmetic = arithmetic,
-        .a = shape,
-        .b = other,
-        .output = shape,
-        .scales = lapwing::detail::arithmetic_scales<T>(arithmetic, a_levels, b_levels, sum_levels, activation())};
+    [[maybe_unused]] const lapwing::Quantization a_levels = quantization();
+    [[maybe_unused]] const lapwing::Quantization b_levels = quantization();
+    [[maybe_unused]] const lapwing::Quantization sum_levels = quantization();
+    lapwing::detail::ArithmeticPlan<T> plan{
+        .arithmetic = arithmetic, .a = shape, .b = other, .output = shape, .clamp = activation()};
+    if constexpr (!is_real)
+      plan.scales = lapwing::detail::arithmetic_scales<T>(arithmetic, a_levels, b_levels, sum_levels, plan.clamp);
     const T* a = levels(input_slot, shape.count());
     const T* b = levels(other_slot, other.count());
     const Index stride = shape[1] + between(0, 1);
@@ -214,7 +276,8 @@ template <lapwing::Backend B, ExactMemory Memory>
 std::uint32_t first_disagreement(Memory& memory, std::uint32_t count) {
   std::uint32_t seed = 0;
   while (seed < count && KernelCase<B, lapwing::qi8, Memory>{memory, seed}.run() &&
-         KernelCase<B, lapwing::qu8, Memory>{memory, seed}.run())
+         KernelCase<B, lapwing::qu8, Memory>{memory, seed}.run() &&
+         KernelCase<B, lapwing::qi16, Memory>{memory, seed}.run() && KernelCase<B, float, Memory>{memory, seed}.run())
     ++seed;
   return seed;
 }

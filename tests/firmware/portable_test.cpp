@@ -8,7 +8,7 @@ namespace {
 
 /// The sanitizer watches the ends.
 struct HeapMemory {
-  std::unique_ptr<std::byte[]> slots[6];
+  std::unique_ptr<std::byte[]> slots[7];
 
   std::byte* exact(int slot, lapwing::Index bytes, lapwing::Index /*alignment*/) {
     slots[slot] = std::make_unique<std::byte[]>(static_cast<std::size_t>(bytes));
@@ -18,8 +18,9 @@ struct HeapMemory {
 
 }  // namespace
 
-TEST_CASE("off their cores, the Cortex-M backends give the scalar backend's bytes") {
+TEST_CASE("on a host, the microcontrollers' backends give the scalar backend's bytes") {
   HeapMemory memory;
+  CHECK(test::first_disagreement<lapwing::Microcontroller>(memory, 200) == 200);
   CHECK(test::first_disagreement<lapwing::CortexMDsp>(memory, 200) == 200);
   CHECK(test::first_disagreement<lapwing::CortexMHelium>(memory, 200) == 200);
 }

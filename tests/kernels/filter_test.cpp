@@ -228,10 +228,11 @@ void check_kernel(Random& random, const Dispatch& kernels, std::uint8_t place) {
   CHECK(check_convolution<T>(random, kernels, filter, plan_of) == kernel.name);
 }
 
-/// Cortex-M's run here as plain loops.
+/// Those of microcontrollers run here as plain loops.
 std::vector<Dispatch> all_lists() {
   std::vector<Dispatch> lists = all_kernels();
-  lists.insert(lists.end(), {Dispatch::of<CortexMDsp>(), Dispatch::of<CortexMHelium>()});
+  lists.insert(lists.end(),
+               {Dispatch::of<Microcontroller>(), Dispatch::of<CortexMDsp>(), Dispatch::of<CortexMHelium>()});
   return lists;
 }
 
@@ -305,7 +306,7 @@ TEST_CASE("no two kernels of a list have one name") {
     std::set<std::string> names;
     for (const ProductKernel& kernel : products) CHECK_MESSAGE(names.insert(kernel.name).second, kernel.name);
   }
-  CHECK(std::string{CortexMDsp::target().products[0].name} == "i8_4x32_dsp");
+  CHECK(std::string{CortexMDsp::target().products[0].name} == "i8_3x32_dsp");
   constexpr ProductTypes mixed{ElementType::bfloat16, ElementType::uint4, ElementType::float32, 32};
   CHECK(std::string{named({.types = mixed, .rows = 16, .columns = 128}, "", "amx").name} == "bf16_u4_16x128_amx");
 }

@@ -113,7 +113,7 @@ void check_scratch_bound(test::Random& random, const Target& target) {
 }
 
 TEST_CASE("no kernel needs more scratch than is set aside for any") {
-  std::vector<Target> targets{CortexMDsp::target(), CortexMHelium::target()};
+  std::vector<Target> targets{Microcontroller::target(), CortexMDsp::target(), CortexMHelium::target()};
   for (const Dispatch& kernels : test::all_kernels()) targets.push_back(kernels.target());
   for (const Target& target : targets) {
     for (Index seed = 0; seed < 300; ++seed) {

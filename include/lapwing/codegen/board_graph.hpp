@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lapwing/graph/passes/split_layers.hpp"
+#include "lapwing/graph/per_value.hpp"
 #include "lapwing/plan/compile.hpp"
 
 namespace lapwing::detail::codegen {
@@ -44,6 +45,30 @@ inline ValueId copy_of(Subgraph& graph, ValueId id) {
   return copy;
 }
 
+/// A streaming model ends each layer by slicing off what it keeps, and assigning that. The slice can go there at once.
+inline void slice_into_state(Subgraph& graph) {
+  PerValue<Index> reads{graph};
+  for (const ValueId id : graph.outputs) ++reads[id];
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != no_value) ++reads[id];
+    }
+  }
+  std::vector<Node> kept;
+  for (Node& node : graph.nodes) {
+    Node* slice = kept.empty() || kept.back().operation.as<ops::StridedSlice>() == nullptr ? nullptr : &kept.back();
+    const bool assigns = node.operation.as<ops::Copy>() != nullptr && graph.value(node.outputs[0]).is_state();
+    if (slice != nullptr && assigns && slice->outputs[0] == node.inputs[0] && reads[node.inputs[0]] == 1 &&
+        !graph.value(slice->inputs[0]).is_state() &&
+        graph.value(node.inputs[0]).spec.shape == graph.value(node.outputs[0]).spec.shape) {
+      slice->outputs[0] = node.outputs[0];
+    } else {
+      kept.push_back(std::move(node));
+    }
+  }
+  graph.nodes = std::move(kept);
+}
+
 /// Gives each variable one value, and makes each assignment a copy into that.
 inline void gather_state(Subgraph& graph) {
   std::map<Index, ValueId> values;
@@ -61,6 +86,7 @@ inline void gather_state(Subgraph& graph) {
     const auto found = values.find(value.variable);
     if (found == values.end() || &graph.value(found->second) != &value) value.variable = -1;
   }
+  slice_into_state(graph);
 }
 
 inline constexpr const char* depends_on_values = "its output's shape depends on values that only a run can tell";

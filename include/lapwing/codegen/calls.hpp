@@ -52,29 +52,36 @@ class CallWriter {
       return call(last, group, literal(Range{0, last.step.pixels_per_unit > 0 ? pixels : last.step.work.units}));
 
     std::string windows;
-    std::string slides;
-    std::string calls = call(last, group, "band");
-    std::string range = "band";
-    for (std::size_t index = tasks.size() - 1; index-- > 0;) {
-      const Task& writer = tasks[index];
-      const Task& reader = tasks[index + 1];
-      const TensorSpec& between = spec(writer.output());
-      windows.insert(0, join("Window<", type_of(between), "> ", writer.name, "_window{",
-                             in_arena(group.window_offsets[index]), ", ", between.shape.channels(), "};\n"));
-      const bool is_spatial = reader.node->inputs[0] == writer.output() && !reader.is_pixelwise(0);
-      slides += join("const Range ", writer.name, "_band = ", writer.name, "_window.slide_to(",
-                     is_spatial ? join(reader.name, ".reads(", range, ")") : range, ");\n");
-      range = writer.name + "_band";
-      calls.insert(0, call(writer, group, range));
+    for (std::size_t index = 0; index + 1 < tasks.size(); ++index) {
+      const TensorSpec& between = spec(tasks[index].output());
+      windows += join("Window<", type_of(between), "> ", tasks[index].name, "_window{",
+                      in_arena(group.window_offsets[index]), ", ", between.shape.channels(), "};\n");
     }
     return join(windows, "for (const Range band : Bands::", group.order == Order::forwards ? "forwards(" : "backwards(",
-                pixels, ", ", group.band, ")) {\n", indented(slides + calls, 2), "}\n");
+                pixels, ", ", group.band, ")) {\n", indented(pull(group, tasks.size() - 1, "band"), 2), "}\n");
   }
 
  private:
   const TensorSpec& spec(ValueId id) const { return body_.graph.value(id).spec; }
   std::string in_arena(Index offset) const { return join("arena + ", base_ + offset); }
   Index aligned_scratch(const PlacedGroup& group) const { return round_up(base_ + group.scratch_offset, 8); }
+
+  /// Computes a range of one task of a group, after loops that fill the windows that it reads.
+  std::string pull(const PlacedGroup& group, std::size_t place, const std::string& range) {
+    const std::span<const Task> tasks = body_.tasks_of(group);
+    const Task& reader = tasks[place];
+    std::string text;
+    for (std::size_t index = 0; index < place; ++index) {
+      if (to_size(group.windows[index].reader) != place) continue;
+      const Task& writer = tasks[index];
+      const bool is_spatial = reader.node->inputs[0] == writer.output() && !reader.is_pixelwise(0);
+      const std::string band = writer.name + "_band";
+      text += join("for (const Range ", band, " : Bands::through(", writer.name, "_window.slide_to(",
+                   is_spatial ? join(reader.name, ".reads(", range, ")") : range, "), ", group.windows[index].band,
+                   ")) {\n", indented(pull(group, index, band), 2), "}\n");
+    }
+    return text + call(reader, group, range);
+  }
 
   std::string memory_of(ValueId id) {
     const Value& value = body_.graph.value(id);

@@ -123,9 +123,7 @@ class HeaderWriter {
                            to_string(body.graph.value(task.output()).spec), "\n", task.code.definition);
     }
     if (!task.code.product.empty()) products_ += join(products_.empty() ? "" : ",\n        ", task.code.product);
-    const cortex_m::Needs& own = task.code.needs;
-    needs_ = {needs_.depthwise || own.depthwise, needs_.spare_channels || own.spare_channels,
-              needs_.any_scaling || own.any_scaling, needs_.weight_zero_points || own.weight_zero_points};
+    needs_ = needs_ | task.code.needs;
     if (task.code.packing.empty()) return;
     packing_ += join("      ", task.code.packing, "\n");
     packed_ += join(" + sizeof ", task.name, "_packed");
@@ -232,11 +230,12 @@ class HeaderWriter {
     std::string body = "    return backend;\n";
     if (host_ && !products_.empty()) {
       body = join("    return narrowed<kernels_used_by(\n        ", products_, ")>(backend);\n");
-    } else if (model_.target.backend.starts_with("CortexM")) {
-      body = join("    constexpr cortex_m::Needs needs{.depthwise = ", truth(needs_.depthwise),
+    } else if (!host_) {
+      body = join("    constexpr mcu::Needs needs{.depthwise = ", truth(needs_.depthwise),
                   ", .spare_channels = ", truth(needs_.spare_channels), ", .any_scaling = ", truth(needs_.any_scaling),
-                  ", .weight_zero_points = ", truth(needs_.weight_zero_points),
-                  "};\n    return cortex_m::trimmed<needs>(backend);\n");
+                  ", .weight_zero_points = ", truth(needs_.weight_zero_points), ", .tiles = ", truth(needs_.tiles),
+                  ", .windows = ", truth(needs_.windows), ", .batches = ", truth(needs_.batches),
+                  "};\n    return mcu::trimmed<needs>(backend);\n");
     }
     return "\n  template <Backend B>\n  static constexpr auto kernels_of(const B& backend) {\n" + body + "  }\n";
   }
@@ -305,7 +304,7 @@ class HeaderWriter {
   std::string products_, fixed_inputs_;
   std::set<std::string> custom_functions_;
   bool nodes_can_fail_ = false;
-  cortex_m::Needs needs_ = PrintedPlan{}.needs;
+  mcu::Needs needs_ = PrintedPlan{}.needs;
   ExportedCode totals_;
   Index array_count_ = 0;
   Index peak_ = 0;

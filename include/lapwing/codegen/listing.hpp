@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "lapwing/graph/adapter.hpp"
-#include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/kernels/product/mcu_format.hpp"
 
 namespace lapwing::detail::codegen {
 
@@ -17,7 +17,7 @@ struct Listing {
   FieldList plan = {};
   FieldList prepared = {};
   FieldList weights = {};
-  cortex_m::Needs needs = {false, false, false, false};
+  mcu::Needs needs = mcu::Needs::none();
 };
 
 /// A signature that ends with the name of `Op`, and a bracket.
@@ -38,7 +38,7 @@ void list_case(const Step& step, const Specs& node, Listing& listing) {
   if constexpr (HasFields<Plan>) {
     listing.is_exportable = true;
     typed<Plan>(step.code.plan.data()).fields(listing.plan);
-    if (Op::traits.multiplies && is_byte(node.in().type)) listing.needs = {.depthwise = false, .spare_channels = false};
+    if (Op::traits.multiplies) listing.needs = {.depthwise = false, .spare_channels = false};
     if constexpr (HasFields<Prepared>) {
       [[maybe_unused]] const Op& op = typed<Op>(step.code.op.get());
       const Prepared& prepared = typed<Prepared>(step.code.prepared->prepared.data());
@@ -46,6 +46,9 @@ void list_case(const Step& step, const Specs& node, Listing& listing) {
       if constexpr (HasWeights<Op, Case>) op.weights(node, prepared).fields(listing.weights);
       if constexpr (requires { prepared.needs(op.weights(node, prepared)); })
         listing.needs = prepared.needs(op.weights(node, prepared));
+      [[maybe_unused]] const Plan& plan = typed<Plan>(step.code.plan.data());
+      if constexpr (requires { plan.without_unused(listing.needs); })
+        listing.needs = plan.without_unused(listing.needs);
     }
   }
 }

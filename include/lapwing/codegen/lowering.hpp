@@ -170,7 +170,8 @@ class Lowering {
     for (ValueId id = 0; id < std::ssize(body.graph.values); ++id) {
       if (body.graph.value(id).is_state()) body.lives.keep(id, afterwards);
     }
-    if (!target.is_host()) return board::smallest_arena(body.graph, links, body.lives, options_.session.fuse);
+    if (!target.is_host())
+      return board::smallest_arena(body.graph, links, body.lives, kernels_.target(), options_.session.fuse);
     return board::plan_arena(body.graph, links, body.lives, {.overlaps = false, .longest = 1}, buffer_alignment);
   }
 

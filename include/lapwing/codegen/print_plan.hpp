@@ -56,7 +56,7 @@ struct PrintedPlan {
   /// Its weights take `NAME_room` bytes at the start of its scratch. `NAME_in(scratch, inputs...)` packs them there
   /// from the inputs that are not constant, or expands them, and returns the plan.
   bool packs_in_scratch = false;
-  cortex_m::Needs needs = {false, false, false, false};
+  mcu::Needs needs = mcu::Needs::none();
 };
 
 class PlanPrinter {

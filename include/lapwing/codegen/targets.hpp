@@ -19,21 +19,32 @@ struct ExportTarget {
   bool is_host() const { return backend == "Simd"; }
 
   const char* header() const {
-    return is_host() ? "backends/simd.hpp" : backend == "Scalar" ? "backends/scalar.hpp" : "backends/cortex_m.hpp";
+    return is_host()                      ? "backends/simd.hpp"
+           : backend == "Microcontroller" ? "backends/microcontroller.hpp"
+                                          : "backends/cortex_m.hpp";
   }
 
   /// What the nodes are prepared for.
   AnyBackend kernels() const {
     if (backend == "CortexMDsp") return CortexMDsp{};
-    return backend == "CortexMHelium" ? AnyBackend{CortexMHelium{}} : AnyBackend{};
+    if (backend == "CortexMHelium") return CortexMHelium{};
+    return is_host() ? AnyBackend{} : AnyBackend{Microcontroller{}};
   }
 };
 
-inline constexpr ExportTarget export_targets[] = {
-    {"generic", "Scalar"},           {"cortex-m0", "Scalar"},      {"cortex-m0plus", "Scalar"},
-    {"cortex-m3", "Scalar"},         {"cortex-m23", "Scalar"},     {"cortex-m4", "CortexMDsp"},
-    {"cortex-m7", "CortexMDsp"},     {"cortex-m33", "CortexMDsp"}, {"cortex-m55", "CortexMHelium"},
-    {"cortex-m85", "CortexMHelium"}, {"rv32", "Scalar"},           {"host", "Simd"}};
+inline constexpr ExportTarget export_targets[] = {{"generic", "Microcontroller"},
+                                                  {"cortex-m0", "Microcontroller"},
+                                                  {"cortex-m0plus", "Microcontroller"},
+                                                  {"cortex-m3", "Microcontroller"},
+                                                  {"cortex-m23", "Microcontroller"},
+                                                  {"cortex-m4", "CortexMDsp"},
+                                                  {"cortex-m7", "CortexMDsp"},
+                                                  {"cortex-m33", "CortexMDsp"},
+                                                  {"cortex-m55", "CortexMHelium"},
+                                                  {"cortex-m85", "CortexMHelium"},
+                                                  {"rv32", "Microcontroller"},
+                                                  {"xtensa", "Microcontroller"},
+                                                  {"host", "Simd"}};
 
 /// "cortex-" may be left out.
 inline ExportTarget find_target(const std::string& name) {

@@ -3,9 +3,8 @@
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
 #include <cstddef>
-#include <cstdint>
-#include <cstring>
 
+#include "lapwing/core/copy.hpp"
 #include "lapwing/core/image.hpp"
 #include "lapwing/core/storage.hpp"
 
@@ -26,6 +25,7 @@ Pixels<T> into(void* memory, Index channels) {
 class Bands {
  public:
   static constexpr Bands forwards(Index count, Index band) { return {count, band, 0, band}; }
+  static constexpr Bands through(Range pixels, Index band) { return {pixels.end, band, pixels.begin, band}; }
   static constexpr Bands backwards(Index count, Index band) { return {count, band, (count - 1) / band * band, -band}; }
 
   struct End {};
@@ -50,20 +50,6 @@ constexpr Range missing_from(Range held, Range wanted) {
   return wanted.empty() ? Range{held.end, held.end} : Range{larger(held.end, wanted.begin), wanted.end};
 }
 
-/// `memmove` downwards. The C library of a small build would go byte by byte.
-[[gnu::noinline]] inline void move_down(std::byte* to, const std::byte* from, Index bytes) {
-  for (; bytes >= 16; bytes -= 16) {
-#pragma GCC unroll 4
-    for (int part = 0; part < 4; ++part, to += 4, from += 4) {
-      std::uint32_t word = 0;
-      __builtin_memcpy(&word, from, 4);
-      asm("" : "+r"(word));  // Keeps the compiler from making that call after all.
-      __builtin_memcpy(to, &word, 4);
-    }
-  }
-  if (bytes > 0) std::memmove(to, from, to_size(bytes));
-}
-
 /// The part of a tensor that its one reader needs for its next band.
 template <Element T>
 class Window {
@@ -71,13 +57,13 @@ class Window {
   Window(std::byte* memory, Index channels) : memory_(memory), channels_(channels) {}
 
   /// Keeps what it has of `wanted`, and returns the rest, for the writer to compute.
-  Range slide_to(Range wanted) {
+  [[gnu::noinline]] Range slide_to(Range wanted) {
     const Range missing = missing_from(held_, wanted);
     if (wanted.empty()) return missing;
     const Index pixel_bytes = channels_ * bytes_of<T>;
     if (missing.begin > wanted.begin) {
-      move_down(memory_, memory_ + (wanted.begin - held_.begin) * pixel_bytes,
-                (missing.begin - wanted.begin) * pixel_bytes);
+      copy_forwards(memory_, memory_ + (wanted.begin - held_.begin) * pixel_bytes,
+                    (missing.begin - wanted.begin) * pixel_bytes);
     }
     held_ = wanted;
     return missing;

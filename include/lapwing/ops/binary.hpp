@@ -40,6 +40,9 @@ struct ArithmeticPlan {
   Shape output = {};
   Clamp clamp = {};
   ArithmeticScales scales = {};
+  /// Each operand has all of the output's pixels, or just one.
+  bool is_uniform =
+      (a.pixels() == 1 || a.pixels() == output.pixels()) && (b.pixels() == 1 || b.pixels() == output.pixels());
 
   void fields(FieldVisitor auto& visit) const { visit(arithmetic, a, b, output, clamp, scales); }
   static KernelName kernel(const Backend auto& backend) { return kernel_for<Combine<T>>(backend); }
@@ -56,25 +59,41 @@ struct ArithmeticPlan {
     run(backend, tensors.in<T>(0), tensors.in<T>(1), tensors.out<T>(), slice.units);
   }
 
+  /// Inlined, so that an exported model links only the way that it takes.
   template <Backend B>
-  void run(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y, const Pixels<T>& result,
-           Range pixels) const {
-    const Index channels = output.channels();
-    const auto combine = [&](const Operand& first, const Operand& second, Range line) {
-      Combine<T> job{arithmetic, first, second, result.at(line.begin), result.stride, line.size(),
-                     channels,   clamp, &scales};
-      const auto runs_on = [&](const Operand& operand) { return operand.stride == operand.step * channels; };
-      if (runs_on(first) && runs_on(second) && result.stride == channels) job.length *= std::exchange(job.count, 1);
-      backend.run(job);
-    };
-    const auto uniform = [&](const Shape& shape) { return shape.pixels() == 1 || shape.pixels() == output.pixels(); };
-    if (uniform(a) && uniform(b)) return combine(whole(a, x, pixels.begin), whole(b, y, pixels.begin), pixels);
-    for_each_line(output, pixels,
-                  [&](const Shape& at, Range line) { combine(along_line(a, x, at), along_line(b, y, at), line); });
+  [[gnu::always_inline]] void run(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y,
+                                  const Pixels<T>& result, Range pixels) const {
+    if (is_uniform) return run_uniform(backend, x, y, result, pixels);
+    run_by_lines(backend, x, y, result, pixels);
   }
 
  private:
   using Operand = typename Combine<T>::Operand;
+
+  template <Backend B>
+  [[gnu::noinline]] void run_uniform(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y,
+                                     const Pixels<T>& result, Range pixels) const {
+    combine(backend, whole(a, x, pixels.begin), whole(b, y, pixels.begin), result, pixels);
+  }
+
+  template <Backend B>
+  [[gnu::noinline]] void run_by_lines(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y,
+                                      const Pixels<T>& result, Range pixels) const {
+    for_each_line(output, pixels, [&](const Shape& at, Range line) {
+      combine(backend, along_line(a, x, at), along_line(b, y, at), result, line);
+    });
+  }
+
+  template <Backend B>
+  void combine(const B& backend, const Operand& first, const Operand& second, const Pixels<T>& result,
+               Range line) const {
+    const Index channels = output.channels();
+    Combine<T> job{arithmetic, first, second, result.at(line.begin), result.stride, line.size(),
+                   channels,   clamp, &scales};
+    const auto runs_on = [&](const Operand& operand) { return operand.stride == operand.step * channels; };
+    if (runs_on(first) && runs_on(second) && result.stride == channels) job.length *= std::exchange(job.count, 1);
+    backend.run(job);
+  }
 
   constexpr Operand operand(const Shape& shape, const T* data, Index stride) const {
     return {data, stride, shape.channels() > 1 || (output.channels() == 1 && stride == 1) ? 1 : 0};

@@ -43,6 +43,11 @@ struct ConcatenatePlan {
  private:
   void copy_part(const InputBytes& x, const OutputBytes& y, Index start, Index length, Range some) const {
     if (joins_channels) return copy_pixels(x, {y.data + start, y.stride, y.first}, some, length);
+    if (x.stride == pixel_bytes && y.stride == pixel_bytes) {
+      for (Index block = some.begin; block < some.end; ++block)
+        copy_forwards(y.at(block * block_pixels + start), x.at(block * length), length * pixel_bytes);
+      return;
+    }
     for (Index block = some.begin; block < some.end; ++block) {
       copy_pixels({x.at(block * length), x.stride}, {y.at(block * block_pixels + start), y.stride}, {0, length},
                   pixel_bytes);

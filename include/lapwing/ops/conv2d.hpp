@@ -129,6 +129,18 @@ class ConvolutionPlan {
     });
   }
 
+  /// The same for all columns of one image and one filter, in less of a board's flash and stack.
+  template <Backend B>
+  [[gnu::always_inline]] void run_single(const B& backend, const std::byte* packed, const Placement& placement,
+                                         const ImageRows<const T>& x, const ImageRows<Out>& y, const Slice& slice,
+                                         const Addend<T>& addend = {}) const {
+    const PackedFilter filter{&layout_, packed};
+    if (B::needs.depthwise && layout_.shape.depthwise)
+      return backend.run(ConvolveDepthwise<T, Out>{filter, placement, x, y, slice.units, slice.scratch});
+    backend.run(Convolve<T, Out>{
+        filter, placement, x, y, slice.units, {0, layout_.shape.columns}, slice.scratch, addend.rows, addend.channels});
+  }
+
  private:
   constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
 

@@ -22,7 +22,7 @@ struct PreparedDeconvolution : DeconvolutionPlan<T, Out> {
     visit(this->target(), this->geometry(), this->crop(), TunedFor{tuned_for});
   }
   static constexpr bool is_depthwise() { return false; }
-  static constexpr cortex_m::Needs needs(const FilterWeights<T>& values) { return needs_of<Out>(values); }
+  static constexpr mcu::Needs needs(const FilterWeights<T>& values) { return needs_of<Out>(values); }
 
   Extent2d tuned_for;
 };

@@ -2,8 +2,9 @@
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 #include <cstddef>
+#include <type_traits>
 
-#include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/kernels/product/mcu_format.hpp"
 #include "lapwing/ops/conv2d.hpp"
 #include "lapwing/ops/products.hpp"
 
@@ -54,12 +55,12 @@ FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling state
   return {values, node.in(weights_input).shape.count(), node.out().shape.channels()};
 }
 
-/// The parts of the Cortex-M kernels that these values need.
+/// The parts of the microcontrollers' kernels that these values need.
 template <Element Out, Multiplicand T>
-constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
-  cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+constexpr mcu::Needs needs_of(const FilterWeights<T>& values) {
+  mcu::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false};
+  needs.weight_zero_points = values.header().weight_zero_point != 0;
   if constexpr (Quantized<T>) {
-    needs.weight_zero_points = values.header().weight_zero_point != 0;
     if (!std::same_as<Out, T>) return needs;
     needs.any_scaling = values.scaling() != Scaling::fixed_point;
     for (Index channel = 0; channel < values.channels; ++channel) {
@@ -82,19 +83,27 @@ struct PreparedConvolution : ConvolutionPlan<T, Out> {
   using Output = Out;
 
   constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : ConvolutionPlan<T, Out>(target, geometry, expected_output), tuned_for(expected_output) {}
+      : ConvolutionPlan<T, Out>(geometry, layout_of(target, geometry, expected_output)), tuned_for(expected_output) {}
 
   void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
   constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
 
-  constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
-    cortex_m::Needs all = needs_of<Out>(values);
-    all.depthwise = Quantized<T> && is_depthwise();
+  constexpr mcu::Needs needs(const FilterWeights<T>& values) const {
+    mcu::Needs all = needs_of<Out>(values);
+    all.depthwise = is_depthwise();
     all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
     return all;
   }
 
   Extent2d tuned_for;
+
+ private:
+  static constexpr FilterLayout layout_of(const Target& target, const FilterGeometry& geometry, Extent2d output) {
+    FilterLayout layout = choose_layout(target, ConvolutionPlan<T, Out>::shape_of(geometry), output);
+    // A board's plans are constants, and have no more use for the list of kernels, which would stay in its flash.
+    if (std::is_constant_evaluated() && target.family == mcu::generic_target.family) layout.target.products = nullptr;
+    return layout;
+  }
 };
 
 /// A prepared filter on one batch of images. The units are rows of the output.
@@ -102,6 +111,7 @@ template <ProductCase Prepared>
 struct FilterPlan {
   using T = typename Prepared::Input;
   using Out = typename Prepared::Output;
+  static constexpr bool is_convolution = std::same_as<Prepared, PreparedConvolution<T, Out>>;
 
   const Prepared* filter;
   const void* packed;
@@ -118,6 +128,15 @@ struct FilterPlan {
             .pixels_per_unit = placement.output.width,
             .pixelwise_inputs = (is_pixelwise ? input_set(0) : 0) | (addend_channels > 0 ? input_set(addend_input) : 0),
             .macs = filter->macs(placement)};
+  }
+
+  /// Of what its filter may need on a microcontroller, the parts that this placement reaches.
+  constexpr mcu::Needs without_unused(mcu::Needs needs) const requires is_convolution {
+    const FilterLayout& layout = filter->layout();
+    needs.tiles = placement.output.area() > 1;
+    needs.windows = !layout.shape.depthwise && !mcu::takes_vectors(layout, placement);
+    needs.batches = placement.images > 1 || (!layout.shape.depthwise && filter->geometry().groups > 1);
+    return needs;
   }
 
   KernelName kernel(const Backend auto& backend) const {
@@ -141,8 +160,13 @@ struct FilterPlan {
   [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<Out>& y, const Slice& slice,
                                  const Addends&... addend) const {
     const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
-    filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
-                y.rows_of(placement.output.width), slice, addend...);
+    if constexpr (is_convolution && requires { requires !B::needs.batches; }) {
+      filter->run_single(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                         y.rows_of(placement.output.width), slice, addend...);
+    } else {
+      filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                  y.rows_of(placement.output.width), slice, addend...);
+    }
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "lapwing/core/copy.hpp"
 #include "lapwing/ops/layer.hpp"
 
 namespace lapwing::detail::inline LAPWING_ISA {
@@ -64,7 +65,7 @@ inline void copy_pixels(const InputBytes& from, const OutputBytes& to, Range pix
   constexpr Index longest_move = sizeof(Index) >= 8 ? 32 : 4;
   if (runs.length <= 2 * longest_move) return copy_short_runs<longest_move>(runs);
   for (Index run = 0; run < runs.count; ++run) {
-    std::memcpy(runs.output + run * runs.output_stride, runs.input + run * runs.input_stride, to_size(runs.length));
+    copy_forwards(runs.output + run * runs.output_stride, runs.input + run * runs.input_stride, runs.length);
   }
 }
 

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lapwing/kernels/product/cortex_m_format.hpp"
+#include "lapwing/kernels/product/mcu_format.hpp"
 #include "lapwing/ops/fully_connected.hpp"
 #include "lapwing/ops/operator.hpp"
 
@@ -165,8 +165,12 @@ class RecurrentProducts {
     }
   }
 
-  static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
-    return {.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+  static constexpr mcu::Needs needs(const RecurrentWeights<T>& /*weights*/) {
+    return {.depthwise = false,
+            .spare_channels = false,
+            .any_scaling = false,
+            .weight_zero_points = false,
+            .tiles = !Quantized<T>};
   }
 
   void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lapwing/core/copy.hpp"
 #include "lapwing/core/word.hpp"
 #include "lapwing/ops/pixel_runs.hpp"
 #include "lapwing/ops/walk.hpp"
@@ -63,6 +64,9 @@ class StridedCopy {
   }
 
   [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    // An exported model knows, and links the walk only if it needs it.
+    if (block_ == bytes_ && !slice.units.empty())
+      return copy_forwards(tensors.output(), tensors.input() + start_, bytes_);
     run(tensors.input(), tensors.output(), slice.units);
   }
 

@@ -1,8 +1,7 @@
 #pragma once
 // The plan of an output that has its input's bytes.
 
-#include <cstring>
-
+#include "lapwing/core/copy.hpp"
 #include "lapwing/ops/plan.hpp"
 
 namespace lapwing::detail {
@@ -18,7 +17,7 @@ struct ViewPlan {
 
   [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors,
                                   const Slice& /*slice*/) const {
-    std::memmove(tensors.output(), tensors.input(), to_size(bytes));
+    copy_forwards(tensors.output(), tensors.input(), bytes);
   }
 };
 

@@ -30,7 +30,8 @@ inline ArenaPlan plan_arena(const Subgraph& graph, Tasks tasks, const Lifetimes&
   ArenaPlan plan{{}, PerValue<Index>{graph}};
   std::vector<Index> group_of;
   Index least = 0;
-  for (const Group& group : Grouping{graph, tasks, lives, rules}.choose()) {
+  const Grouping grouping{graph, tasks, lives, rules};
+  for (const Group& group : grouping.choose()) {
     group_of.resize(to_size(group.tasks.end), std::ssize(plan.groups));
     plan.groups.push_back({group});
     least = larger(least, group.arena_bytes);
@@ -61,8 +62,8 @@ inline ArenaPlan plan_arena(const Subgraph& graph, Tasks tasks, const Lifetimes&
     for (const ValueId other : tasks[to_size(group.tasks.end - 1)]->node->outputs) {
       if (other != id) buffer_of[other] = add(graph.value(other).spec.bytes(), other, {index, end_of(other)});
     }
-    for (Index task = group.tasks.begin; const Index bytes : group.window_bytes)
-      group.window_offsets.push_back(add(bytes, tasks[to_size(task++)]->output(), now));
+    for (Index task = group.tasks.begin; const InnerTensor& window : group.windows)
+      group.window_offsets.push_back(add(window.bytes, tasks[to_size(task++)]->output(), now));
     group.scratch_offset = add(group.scratch_bytes, no_value, now);
     ++index;
   }
@@ -85,19 +86,23 @@ inline ArenaPlan plan_arena(const Subgraph& graph, Tasks tasks, const Lifetimes&
     if (group.consumed == no_value || group.is_in_place) continue;
     const Allocation input = place_of(buffer_of[group.consumed]);
     const Allocation output = place_of(buffer_of[tasks[to_size(group.tasks.end - 1)]->output()]);
-    if (!intersection({input.offset, input.offset + input.bytes}, {output.offset, output.offset + output.bytes})
-             .empty())
-      group.order = output.offset + group.lead.below <= input.offset ? Order::forwards : Order::backwards;
+    if (intersection({input.offset, input.offset + input.bytes}, {output.offset, output.offset + output.bytes}).empty())
+      continue;
+    group.order = output.offset + group.lead.below <= input.offset ? Order::forwards : Order::backwards;
+    const Index distance = input.offset - output.offset;
+    if (group.tasks.size() == 1 && (distance > 0) == (group.order == Order::forwards))
+      group.band = grouping.widest_band(group, distance);
   }
   return plan;
 }
 
 /// The smaller of the plans with and without groups of several tasks.
-inline ArenaPlan smallest_arena(const Subgraph& graph, Tasks tasks, const Lifetimes& lives, bool may_group) {
+inline ArenaPlan smallest_arena(const Subgraph& graph, Tasks tasks, const Lifetimes& lives, const Target& target,
+                                bool may_group) {
   constexpr Index alignment = 4;
-  ArenaPlan apart = plan_arena(graph, tasks, lives, {.longest = 1}, alignment);
+  ArenaPlan apart = plan_arena(graph, tasks, lives, {.longest = 1, .target = target}, alignment);
   if (!may_group) return apart;
-  ArenaPlan grouped = plan_arena(graph, tasks, lives, {}, alignment);
+  ArenaPlan grouped = plan_arena(graph, tasks, lives, {.target = target}, alignment);
   return grouped.bytes < apart.bytes ? std::move(grouped) : std::move(apart);
 }
 

@@ -63,7 +63,8 @@ class PlacementSearch {
     return false;
   }
 
-  /// The lowest offset that is free, the highest, then the other ends of gaps.
+  /// The lowest and the highest offset that is free, then the other ends of gaps. An output first tries the one further
+  /// from its input, which allows wider bands.
   std::vector<Index> candidates(std::size_t index) const {
     const Buffer& buffer = buffers_[index];
     if (buffer.place.bytes == 0) return {0};
@@ -85,6 +86,10 @@ class PlacementSearch {
       free = larger(free, range.end);
     }
     if (ends.size() > 2) std::swap(ends[1], ends.back());
+    if (ends.size() > 1 && buffer.lead.input >= 0) {
+      const Allocation& input = buffers_[to_size(buffer.lead.input)].place;
+      if (2 * input.offset + input.bytes < size_) std::swap(ends[0], ends[1]);
+    }
     return ends;
   }
 

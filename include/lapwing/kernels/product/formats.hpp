@@ -11,8 +11,8 @@
 #include "lapwing/kernels/depthwise/simd/bytes_format.hpp"
 #include "lapwing/kernels/depthwise/simd/floats_format.hpp"
 #include "lapwing/kernels/depthwise/simd/pairs_format.hpp"
-#include "lapwing/kernels/product/cortex_m_format.hpp"
 #include "lapwing/kernels/product/int16_format.hpp"
+#include "lapwing/kernels/product/mcu_format.hpp"
 #include "lapwing/kernels/product/plain_format.hpp"
 #include "lapwing/kernels/product/simd/panel_format.hpp"
 #include "lapwing/kernels/product/simd/winograd_format.hpp"
@@ -57,15 +57,15 @@ struct WeightFormatList {
   }
 };
 
-using WeightFormats = WeightFormatList<PlainFormat,                //
-                                       cortex_m::DenseFormat,      //
-                                       cortex_m::DepthwiseFormat,  //
-                                       PanelFormat,                //
-                                       DotFormat,                  //
-                                       WinogradFormat,             //
-                                       FloatDepthwiseFormat,       //
-                                       ByteDepthwiseFormat,        //
-                                       PairDepthwiseFormat,        //
+using WeightFormats = WeightFormatList<PlainFormat,           //
+                                       mcu::DenseFormat,      //
+                                       mcu::DepthwiseFormat,  //
+                                       PanelFormat,           //
+                                       DotFormat,             //
+                                       WinogradFormat,        //
+                                       FloatDepthwiseFormat,  //
+                                       ByteDepthwiseFormat,   //
+                                       PairDepthwiseFormat,   //
                                        Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.

@@ -99,6 +99,22 @@ struct Int16Format {
     for (Index index = layout.shape.columns; index < layout.padded_columns; ++index) put_scale(packing, index, 0);
   }
 
+  static void put_scale(const Packing<qi16>& packing, Index index, double scale) {
+    const FixedMultiplier multiplier = FixedMultiplier::from(scale);
+    std::int32_t first = multiplier.mantissa;
+    std::int32_t second = multiplier.exponent;
+    if (packing.header.scaling == Scaling::short_multiplier) {
+      first = ShortMultiplier::from(multiplier).mantissa;
+      second = ShortMultiplier::from(multiplier).shift;
+    } else if (packing.header.scaling == Scaling::float64) {
+      const auto bits = std::bit_cast<std::uint64_t>(scale);
+      first = static_cast<std::int32_t>(bits);
+      second = static_cast<std::int32_t>(bits >> 32);
+    }
+    as<std::int32_t>(packing.packed + packing.layout.table_offset(2))[index] = first;
+    as<std::int32_t>(packing.packed + packing.layout.table_offset(3))[index] = second;
+  }
+
  private:
   /// Returns their sum, less their zero point.
   static std::int64_t put_weights(const Packing<qi16>& packing, Index index, const FilterColumn<qi16>& column) {
@@ -120,22 +136,6 @@ struct Int16Format {
       }
     }
     return sum;
-  }
-
-  static void put_scale(const Packing<qi16>& packing, Index index, double scale) {
-    const FixedMultiplier multiplier = FixedMultiplier::from(scale);
-    std::int32_t first = multiplier.mantissa;
-    std::int32_t second = multiplier.exponent;
-    if (packing.header.scaling == Scaling::short_multiplier) {
-      first = ShortMultiplier::from(multiplier).mantissa;
-      second = ShortMultiplier::from(multiplier).shift;
-    } else if (packing.header.scaling == Scaling::float64) {
-      const auto bits = std::bit_cast<std::uint64_t>(scale);
-      first = static_cast<std::int32_t>(bits);
-      second = static_cast<std::int32_t>(bits >> 32);
-    }
-    as<std::int32_t>(packing.packed + packing.layout.table_offset(2))[index] = first;
-    as<std::int32_t>(packing.packed + packing.layout.table_offset(3))[index] = second;
   }
 };
 
