@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_corelapwing_9f591a32hpp
-#define lapwing_9f591a32_lapwing_corelapwing_9f591a32hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_corelapwing_b9b844a4hpp
+#define lapwing_b9b844a4_lapwing_corelapwing_b9b844a4hpp
+namespace lapwing_b9b844a4 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_9f591a32 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_core_arithmetic_hpp
-#define lapwing_9f591a32_lapwing_core_arithmetic_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_arithmetic_hpp
+#define lapwing_b9b844a4_lapwing_core_arithmetic_hpp
+namespace lapwing_b9b844a4 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_core_element_hpp
-#define lapwing_9f591a32_lapwing_core_element_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_element_hpp
+#define lapwing_b9b844a4_lapwing_core_element_hpp
+namespace lapwing_b9b844a4 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_core_short_float_hpp
-#define lapwing_9f591a32_lapwing_core_short_float_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_short_float_hpp
+#define lapwing_b9b844a4_lapwing_core_short_float_hpp
+namespace lapwing_b9b844a4 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_9f591a32_lapwing_core_byte_float_hpp
-#define lapwing_9f591a32_lapwing_core_byte_float_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_byte_float_hpp
+#define lapwing_b9b844a4_lapwing_core_byte_float_hpp
+namespace lapwing_b9b844a4 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -450,11 +450,102 @@ class ByteFloat {
 }
 #endif
 
+// ==== lapwing/core/copy.hpp ====
+// Uses: lapwing/core/arithmetic.hpp
+#ifndef lapwing_b9b844a4_lapwing_core_copy_hpp
+#define lapwing_b9b844a4_lapwing_core_copy_hpp
+namespace lapwing_b9b844a4 {
+// Copies bytes at a microcontroller's best pace. The C library of a small build goes byte by byte.
+
+namespace lapwing::detail {
+
+// `copy_forwards` is `memmove` where the two ranges are apart, or where `to` is the lower.
+
+#if defined(__ARM_FEATURE_MVE)
+
+[[gnu::always_inline]] inline void copy_forwards(void* to, const void* from, Index bytes) {
+  asm volatile(R"(
+        wlstp.8 lr, %[bytes], 2f
+    1:  vldrb.u8 q0, [%[from]], #16
+        vstrb.8 q0, [%[to]], #16
+        letp lr, 1b
+    2:)"
+               : [to] "+r"(to), [from] "+r"(from)
+               : [bytes] "r"(bytes)
+               : "lr", "q0", "memory");
+}
+
+#elif defined(__ARM_FEATURE_DSP) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+
+[[gnu::naked, gnu::noinline]] inline void copy_forwards(void* /*to: r0*/, const void* /*from: r1*/,
+                                                        Index /*bytes: r2*/) {
+  asm volatile(R"(
+        cmp r2, #16
+        blt 2f
+        orr r3, r0, r1
+        lsls r3, r3, #30
+        bne 2f                      @ only single words may lie at any address
+        push {r4, r5}
+        subs r2, #16
+        lsls r3, r2, #27
+        bpl 5f                      @ an odd number of sixteen bytes starts half way
+        subs r2, #16
+    1:  ldmia r1!, {r3-r5, r12}
+        stmia r0!, {r3-r5, r12}
+    5:  ldmia r1!, {r3-r5, r12}
+        stmia r0!, {r3-r5, r12}
+        subs r2, #32
+        bpl 1b
+        pop {r4, r5}
+        adds r2, #32
+    2:  subs r2, #4
+        bmi 4f
+    3:  ldr r3, [r1], #4
+        str r3, [r0], #4
+        subs r2, #4
+        bpl 3b
+    4:  lsls r2, r2, #31            @ the last two bits go to the carry and the sign
+        itt cs
+        ldrhcs r3, [r1], #2
+        strhcs r3, [r0], #2
+        itt mi
+        ldrbmi r3, [r1]
+        strbmi r3, [r0]
+        bx lr)");
+}
+
+#elif __SIZEOF_POINTER__ >= 8 || defined(__unix__) || defined(_WIN32) || defined(__wasm__)
+
+[[gnu::always_inline]] inline void copy_forwards(void* to, const void* from, Index bytes) {
+  std::memmove(to, from, to_size(bytes));
+}
+
+#else
+
+[[gnu::noinline]] inline void copy_forwards(void* to, const void* from, Index bytes) {
+  using Word [[gnu::may_alias]] = std::uint32_t;
+  auto* target = static_cast<std::byte*>(to);
+  const auto* source = static_cast<const std::byte*>(from);
+  const std::byte* end = source + bytes;
+  // The stores are volatile, or the compiler would call the C library after all.
+  if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % 4 == 0) {
+    for (const std::byte* last = end - (bytes & 3); source != last; source += 4, target += 4)
+      *reinterpret_cast<volatile Word*>(target) = *reinterpret_cast<const Word*>(source);
+  }
+  while (source != end) *static_cast<volatile std::byte*>(target++) = *source++;
+}
+
+#endif
+
+}  // namespace lapwing::detail
+}
+#endif
+
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_9f591a32_lapwing_core_image_hpp
-#define lapwing_9f591a32_lapwing_core_image_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_image_hpp
+#define lapwing_b9b844a4_lapwing_core_image_hpp
+namespace lapwing_b9b844a4 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -513,9 +604,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_core_isa_hpp
-#define lapwing_9f591a32_lapwing_core_isa_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_isa_hpp
+#define lapwing_b9b844a4_lapwing_core_isa_hpp
+namespace lapwing_b9b844a4 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -524,7 +615,7 @@ namespace lapwing_9f591a32 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_9f591a32_ISA_LIST(SET) \
+#define lapwing_b9b844a4_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -532,57 +623,57 @@ namespace lapwing_9f591a32 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_9f591a32_ISA_LIST(SET) \
+#define lapwing_b9b844a4_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_9f591a32_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_9f591a32_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_b9b844a4_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_b9b844a4_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_9f591a32_VECTOR_BITS 512
+#define lapwing_b9b844a4_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_9f591a32_ISA avx512vnni
+#define lapwing_b9b844a4_ISA avx512vnni
 #else
-#define lapwing_9f591a32_ISA avx512
+#define lapwing_b9b844a4_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_9f591a32_VECTOR_BITS 256
-#define lapwing_9f591a32_ISA avxvnni
+#define lapwing_b9b844a4_VECTOR_BITS 256
+#define lapwing_b9b844a4_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_9f591a32_VECTOR_BITS 256
-#define lapwing_9f591a32_ISA avx2
+#define lapwing_b9b844a4_VECTOR_BITS 256
+#define lapwing_b9b844a4_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_9f591a32_VECTOR_BITS 128
-#define lapwing_9f591a32_ISA sse4_1
+#define lapwing_b9b844a4_VECTOR_BITS 128
+#define lapwing_b9b844a4_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_9f591a32_VECTOR_BITS 128
-#define lapwing_9f591a32_ISA sse2
+#define lapwing_b9b844a4_VECTOR_BITS 128
+#define lapwing_b9b844a4_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_9f591a32_VECTOR_BITS 128
-#define lapwing_9f591a32_ISA neon_dot
+#define lapwing_b9b844a4_VECTOR_BITS 128
+#define lapwing_b9b844a4_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_9f591a32_VECTOR_BITS 128
-#define lapwing_9f591a32_ISA neon
+#define lapwing_b9b844a4_VECTOR_BITS 128
+#define lapwing_b9b844a4_ISA neon
 #else
-#define lapwing_9f591a32_ISA generic
+#define lapwing_b9b844a4_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_9f591a32_ISA_TAG [[gnu::abi_tag(lapwing_9f591a32_ISA_QUOTE(lapwing_9f591a32_ISA))]]
-#define lapwing_9f591a32_ISA_QUOTE(macro) lapwing_9f591a32_ISA_QUOTE_WORD(macro)
-#define lapwing_9f591a32_ISA_QUOTE_WORD(word) #word
+#define lapwing_b9b844a4_ISA_TAG [[gnu::abi_tag(lapwing_b9b844a4_ISA_QUOTE(lapwing_b9b844a4_ISA))]]
+#define lapwing_b9b844a4_ISA_QUOTE(macro) lapwing_b9b844a4_ISA_QUOTE_WORD(macro)
+#define lapwing_b9b844a4_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f591a32_lapwing_core_result_hpp
-#define lapwing_9f591a32_lapwing_core_result_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_result_hpp
+#define lapwing_b9b844a4_lapwing_core_result_hpp
+namespace lapwing_b9b844a4 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -622,7 +713,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_9f591a32_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_b9b844a4_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -634,7 +725,7 @@ lapwing_9f591a32_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_9f591a32_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_b9b844a4_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -704,9 +795,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_core_rounding_hpp
-#define lapwing_9f591a32_lapwing_core_rounding_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_rounding_hpp
+#define lapwing_b9b844a4_lapwing_core_rounding_hpp
+namespace lapwing_b9b844a4 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -836,9 +927,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_9f591a32_lapwing_core_quantization_hpp
-#define lapwing_9f591a32_lapwing_core_quantization_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_quantization_hpp
+#define lapwing_b9b844a4_lapwing_core_quantization_hpp
+namespace lapwing_b9b844a4 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -938,9 +1029,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_9f591a32_lapwing_core_shape_hpp
-#define lapwing_9f591a32_lapwing_core_shape_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_shape_hpp
+#define lapwing_b9b844a4_lapwing_core_shape_hpp
+namespace lapwing_b9b844a4 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -958,8 +1049,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_9f591a32_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_9f591a32_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_b9b844a4_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_b9b844a4_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1027,9 +1118,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f591a32_lapwing_core_storage_hpp
-#define lapwing_9f591a32_lapwing_core_storage_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_storage_hpp
+#define lapwing_b9b844a4_lapwing_core_storage_hpp
+namespace lapwing_b9b844a4 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1064,7 +1155,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_9f591a32_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_b9b844a4_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1110,9 +1201,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f591a32_lapwing_core_tensor_hpp
-#define lapwing_9f591a32_lapwing_core_tensor_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_tensor_hpp
+#define lapwing_b9b844a4_lapwing_core_tensor_hpp
+namespace lapwing_b9b844a4 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1265,33 +1356,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_9f591a32_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_9f591a32_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_b9b844a4_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_b9b844a4_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_9f591a32_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_b9b844a4_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_9f591a32_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_9f591a32_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_9f591a32_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_9f591a32_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_9f591a32_ISA_TAG ~BasicTensor() = default;
+  lapwing_b9b844a4_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_b9b844a4_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_b9b844a4_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_b9b844a4_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_b9b844a4_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_9f591a32_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_9f591a32_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_9f591a32_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_9f591a32_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_b9b844a4_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_b9b844a4_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_b9b844a4_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_b9b844a4_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_9f591a32_ISA_TAG T* begin() { return data(); }
-  lapwing_9f591a32_ISA_TAG T* end() { return data() + size(); }
-  lapwing_9f591a32_ISA_TAG const T* begin() const { return data(); }
-  lapwing_9f591a32_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_9f591a32_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_9f591a32_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_b9b844a4_ISA_TAG T* begin() { return data(); }
+  lapwing_b9b844a4_ISA_TAG T* end() { return data() + size(); }
+  lapwing_b9b844a4_ISA_TAG const T* begin() const { return data(); }
+  lapwing_b9b844a4_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_b9b844a4_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_b9b844a4_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1354,9 +1445,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_core_word_hpp
-#define lapwing_9f591a32_lapwing_core_word_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_core_word_hpp
+#define lapwing_b9b844a4_lapwing_core_word_hpp
+namespace lapwing_b9b844a4 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1383,10 +1474,10 @@ void with_word(Index bytes, const Visit& visit) {
 #endif
 
 // ==== lapwing/firmware/bands.hpp ====
-// Uses: lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_bands_hpp
-#define lapwing_9f591a32_lapwing_firmware_bands_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/core/copy.hpp lapwing/core/image.hpp lapwing/core/storage.hpp
+#ifndef lapwing_b9b844a4_lapwing_firmware_bands_hpp
+#define lapwing_b9b844a4_lapwing_firmware_bands_hpp
+namespace lapwing_b9b844a4 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1407,6 +1498,7 @@ Pixels<T> into(void* memory, Index channels) {
 class Bands {
  public:
   static constexpr Bands forwards(Index count, Index band) { return {count, band, 0, band}; }
+  static constexpr Bands through(Range pixels, Index band) { return {pixels.end, band, pixels.begin, band}; }
   static constexpr Bands backwards(Index count, Index band) { return {count, band, (count - 1) / band * band, -band}; }
 
   struct End {};
@@ -1431,20 +1523,6 @@ constexpr Range missing_from(Range held, Range wanted) {
   return wanted.empty() ? Range{held.end, held.end} : Range{larger(held.end, wanted.begin), wanted.end};
 }
 
-/// `memmove` downwards. The C library of a small build would go byte by byte.
-[[gnu::noinline]] inline void move_down(std::byte* to, const std::byte* from, Index bytes) {
-  for (; bytes >= 16; bytes -= 16) {
-#pragma GCC unroll 4
-    for (int part = 0; part < 4; ++part, to += 4, from += 4) {
-      std::uint32_t word = 0;
-      __builtin_memcpy(&word, from, 4);
-      asm("" : "+r"(word));  // Keeps the compiler from making that call after all.
-      __builtin_memcpy(to, &word, 4);
-    }
-  }
-  if (bytes > 0) std::memmove(to, from, to_size(bytes));
-}
-
 /// The part of a tensor that its one reader needs for its next band.
 template <Element T>
 class Window {
@@ -1452,13 +1530,13 @@ class Window {
   Window(std::byte* memory, Index channels) : memory_(memory), channels_(channels) {}
 
   /// Keeps what it has of `wanted`, and returns the rest, for the writer to compute.
-  Range slide_to(Range wanted) {
+  [[gnu::noinline]] Range slide_to(Range wanted) {
     const Range missing = missing_from(held_, wanted);
     if (wanted.empty()) return missing;
     const Index pixel_bytes = channels_ * bytes_of<T>;
     if (missing.begin > wanted.begin) {
-      move_down(memory_, memory_ + (wanted.begin - held_.begin) * pixel_bytes,
-                (missing.begin - wanted.begin) * pixel_bytes);
+      copy_forwards(memory_, memory_ + (wanted.begin - held_.begin) * pixel_bytes,
+                    (missing.begin - wanted.begin) * pixel_bytes);
     }
     held_ = wanted;
     return missing;
@@ -1479,9 +1557,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_digest_hpp
-#define lapwing_9f591a32_lapwing_firmware_digest_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_digest_hpp
+#define lapwing_b9b844a4_lapwing_firmware_digest_hpp
+namespace lapwing_b9b844a4 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1555,9 +1633,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_attention_jobs_hpp
-#define lapwing_9f591a32_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_attention_jobs_hpp
+#define lapwing_b9b844a4_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_b9b844a4 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1647,9 +1725,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_9f591a32_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_b9b844a4_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_b9b844a4 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1759,9 +1837,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_functions_hpp
-#define lapwing_9f591a32_lapwing_kernels_functions_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_functions_hpp
+#define lapwing_b9b844a4_lapwing_kernels_functions_hpp
+namespace lapwing_b9b844a4 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1851,7 +1929,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_9f591a32_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_b9b844a4_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1900,7 +1978,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_9f591a32_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_b9b844a4_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -1961,9 +2039,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_real_jobs_hpp
-#define lapwing_9f591a32_lapwing_kernels_real_jobs_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_real_jobs_hpp
+#define lapwing_b9b844a4_lapwing_kernels_real_jobs_hpp
+namespace lapwing_b9b844a4 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2075,9 +2153,9 @@ struct RotatePairs {
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_blocks_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_blocks_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_blocks_format_hpp
+namespace lapwing_b9b844a4 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2174,7 +2252,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2292,16 +2370,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_target_hpp
-#define lapwing_9f591a32_lapwing_kernels_target_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_target_hpp
+#define lapwing_b9b844a4_lapwing_kernels_target_hpp
+namespace lapwing_b9b844a4 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2343,9 +2421,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_filter_hpp
-#define lapwing_9f591a32_lapwing_kernels_filter_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_filter_hpp
+#define lapwing_b9b844a4_lapwing_kernels_filter_hpp
+namespace lapwing_b9b844a4 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2552,7 +2630,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2578,16 +2656,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_jobs_hpp
-#define lapwing_9f591a32_lapwing_kernels_jobs_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_jobs_hpp
+#define lapwing_b9b844a4_lapwing_kernels_jobs_hpp
+namespace lapwing_b9b844a4 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2769,9 +2847,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_9f591a32_lapwing_backends_backend_hpp
-#define lapwing_9f591a32_lapwing_backends_backend_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_backends_backend_hpp
+#define lapwing_b9b844a4_lapwing_backends_backend_hpp
+namespace lapwing_b9b844a4 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2889,9 +2967,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_json_writer_hpp
-#define lapwing_9f591a32_lapwing_runner_json_writer_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_json_writer_hpp
+#define lapwing_b9b844a4_lapwing_runner_json_writer_hpp
+namespace lapwing_b9b844a4 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -3018,9 +3096,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_tensor_log_hpp
-#define lapwing_9f591a32_lapwing_firmware_tensor_log_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_tensor_log_hpp
+#define lapwing_b9b844a4_lapwing_firmware_tensor_log_hpp
+namespace lapwing_b9b844a4 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3048,9 +3126,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_runner_build_info_hpp
-#define lapwing_9f591a32_lapwing_runner_build_info_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_build_info_hpp
+#define lapwing_b9b844a4_lapwing_runner_build_info_hpp
+namespace lapwing_b9b844a4 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3095,9 +3173,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_clock_hpp
-#define lapwing_9f591a32_lapwing_runner_clock_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_clock_hpp
+#define lapwing_b9b844a4_lapwing_runner_clock_hpp
+namespace lapwing_b9b844a4 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3170,9 +3248,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_runner_keep_hpp
-#define lapwing_9f591a32_lapwing_runner_keep_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_keep_hpp
+#define lapwing_b9b844a4_lapwing_runner_keep_hpp
+namespace lapwing_b9b844a4 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3189,9 +3267,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_report_hpp
-#define lapwing_9f591a32_lapwing_runner_report_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_report_hpp
+#define lapwing_b9b844a4_lapwing_runner_report_hpp
+namespace lapwing_b9b844a4 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3309,9 +3387,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_listener_hpp
-#define lapwing_9f591a32_lapwing_runner_listener_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_listener_hpp
+#define lapwing_b9b844a4_lapwing_runner_listener_hpp
+namespace lapwing_b9b844a4 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3365,9 +3443,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_statistics_hpp
-#define lapwing_9f591a32_lapwing_runner_statistics_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_statistics_hpp
+#define lapwing_b9b844a4_lapwing_runner_statistics_hpp
+namespace lapwing_b9b844a4 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3549,9 +3627,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_runner_hpp
-#define lapwing_9f591a32_lapwing_runner_runner_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_runner_hpp
+#define lapwing_b9b844a4_lapwing_runner_runner_hpp
+namespace lapwing_b9b844a4 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3818,9 +3896,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_9f591a32_lapwing_runner_write_json_hpp
-#define lapwing_9f591a32_lapwing_runner_write_json_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_write_json_hpp
+#define lapwing_b9b844a4_lapwing_runner_write_json_hpp
+namespace lapwing_b9b844a4 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3917,9 +3995,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_network_hpp
-#define lapwing_9f591a32_lapwing_firmware_network_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_network_hpp
+#define lapwing_b9b844a4_lapwing_firmware_network_hpp
+namespace lapwing_b9b844a4 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4245,9 +4323,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/firmware/mlperf_tiny.hpp ====
 // Uses: lapwing/firmware/network.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_mlperf_tiny_hpp
-#define lapwing_9f591a32_lapwing_firmware_mlperf_tiny_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_mlperf_tiny_hpp
+#define lapwing_b9b844a4_lapwing_firmware_mlperf_tiny_hpp
+namespace lapwing_b9b844a4 {
 // The device's side of MLPerf Tiny's serial protocol, by which the benchmark's runner loads inputs and times runs.
 
 namespace lapwing {
@@ -4521,9 +4599,9 @@ requires(TickClock<Timer> || TimestampPin<Timer>) class MlperfTiny {
 
 // ==== lapwing/firmware/nibbles.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_nibbles_hpp
-#define lapwing_9f591a32_lapwing_firmware_nibbles_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_nibbles_hpp
+#define lapwing_b9b844a4_lapwing_firmware_nibbles_hpp
+namespace lapwing_b9b844a4 {
 // Packed weights whose levels have 4 bits, as they lie in flash. A layer expands them into the arena before it runs.
 //
 // The code knows no format of weights. It is runs of words, each after a word that has its coding and its length.
@@ -4583,9 +4661,9 @@ std::byte* expand_run(std::span<const std::uint32_t> run, std::byte* to) {
 
 // ==== lapwing/firmware/operator_call.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_operator_call_hpp
-#define lapwing_9f591a32_lapwing_firmware_operator_call_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_operator_call_hpp
+#define lapwing_b9b844a4_lapwing_firmware_operator_call_hpp
+namespace lapwing_b9b844a4 {
 // What an exported model gives the functions that its user supplies for custom operators.
 
 namespace lapwing {
@@ -4618,9 +4696,9 @@ struct OperatorCall {
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_traits_hpp
-#define lapwing_9f591a32_lapwing_ops_traits_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_traits_hpp
+#define lapwing_b9b844a4_lapwing_ops_traits_hpp
+namespace lapwing_b9b844a4 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4709,9 +4787,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_plan_hpp
-#define lapwing_9f591a32_lapwing_ops_plan_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_plan_hpp
+#define lapwing_b9b844a4_lapwing_ops_plan_hpp
+namespace lapwing_b9b844a4 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4895,9 +4973,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_specs_hpp
-#define lapwing_9f591a32_lapwing_ops_specs_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_specs_hpp
+#define lapwing_b9b844a4_lapwing_ops_specs_hpp
+namespace lapwing_b9b844a4 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -5022,9 +5100,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_operator_hpp
-#define lapwing_9f591a32_lapwing_ops_operator_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_operator_hpp
+#define lapwing_b9b844a4_lapwing_ops_operator_hpp
+namespace lapwing_b9b844a4 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -5114,7 +5192,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_9f591a32_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_b9b844a4_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -5125,7 +5203,7 @@ lapwing_9f591a32_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_9f591a32_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_b9b844a4_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -5211,9 +5289,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_firmware_run_plan_hpp
-#define lapwing_9f591a32_lapwing_firmware_run_plan_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_firmware_run_plan_hpp
+#define lapwing_b9b844a4_lapwing_firmware_run_plan_hpp
+namespace lapwing_b9b844a4 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -5284,9 +5362,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_kernel_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_kernel_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_kernel_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_kernel_hpp
+namespace lapwing_b9b844a4 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -5294,14 +5372,14 @@ namespace lapwing_9f591a32 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -5333,7 +5411,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5494,19 +5572,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_column_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_column_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_column_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_column_hpp
+namespace lapwing_b9b844a4 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5563,15 +5641,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_split_scale_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_split_scale_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_b9b844a4 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
 // the integer arithmetic's result in a third of its instructions.
 //
@@ -5579,7 +5657,7 @@ namespace lapwing_9f591a32 {
 // product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
 // or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 struct SplitScale {
   float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
@@ -5603,19 +5681,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_packer_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_packer_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_packer_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_packer_hpp
+namespace lapwing_b9b844a4 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5822,19 +5900,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_b9b844a4 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -5965,15 +6043,15 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/octet_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_octet_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_simd_octet_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_b9b844a4 {
 // Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
 // four pairs of int16 take eight.
 //
@@ -5986,7 +6064,7 @@ namespace lapwing_9f591a32 {
 // panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
 // remainder.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Whether a target multiplies octets.
 constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
@@ -6188,18 +6266,18 @@ class OctetPacker {
   Index room_ = 0;  ///< For weights of the remainder.
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_b9b844a4 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -6404,18 +6482,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_b9b844a4 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6515,18 +6593,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_b9b844a4 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6560,20 +6638,20 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_simd_pairs_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_depthwise_simd_pairs_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_b9b844a4 {
 // Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
 // last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
 // and then for those that start between two.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 struct PairDepthwiseFormat {
   static constexpr std::uint8_t kind = 12;
@@ -6629,154 +6707,21 @@ struct PairDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
-}
-#endif
-
-// ==== lapwing/kernels/product/cortex_m_format.hpp ====
-// Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_cortex_m_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_cortex_m_format_hpp
-namespace lapwing_9f591a32 {
-// How quantised filters are packed for Cortex-M cores, and the scratch that they need. Any host can work these out.
-//
-// Both kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
-// the input read that zero point. Weights stay bytes, since flash is scarce; the few depthwise ones are 16 bits wide.
-
-namespace lapwing::detail::cortex_m::inline lapwing_9f591a32_ISA {
-
-inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
-inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
-
-/// The pixels that share one pass over the weights.
-inline constexpr Index tile_pixels = 4;
-/// The columns whose sums are kept at a time. The assembly knows a row of them as 128 bytes.
-inline constexpr Index chunk_columns = 32;
-
-/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
-struct Needs {
-  bool depthwise = true;
-  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
-  bool any_scaling = true;     ///< Other than a fixed-point scale below one half.
-  bool weight_zero_points = true;
-};
-
-constexpr bool is_dsp(const Target& target) { return target.lanes == dsp_target.lanes; }
-
-constexpr const char* isa_of(const Target& target) { return is_dsp(target) ? "dsp" : "helium"; }
-
-/// Where the weight at `depth` of a column is.
-constexpr Index weight_index(const FilterLayout& layout, Index column, Index depth) {
-  const Index word = column / layout.panel * layout.segment_words + depth / layout.group;
-  return (word * layout.panel + column % layout.panel) * layout.group + depth % layout.group;
-}
-
-/// Where a column's word of a table is, from the first table on. DSP cores load a column's three words at once.
-constexpr Index word_index(const FilterLayout& layout, Index table, Index column) {
-  return is_dsp(layout.target) ? column * 3 + table : table * layout.padded_columns + column;
-}
-
-/// A scale in the form that the target multiplies by. The DSP form has the mantissa doubled, for an instruction that
-/// keeps the high word of a product, and the exponent negated.
-constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
-  if (!is_dsp(target)) return scale;
-  if (scale.mantissa == 0) scale = {1 << 30, -32};
-  return {scale.mantissa << 1, -scale.exponent};
-}
-
-constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
-  if (!is_dsp(target)) return stored;
-  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
-}
-
-/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
-constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
-  const SlidingWindow& window = layout.shape.window;
-  return window.taps.area() == 1 && layout.segment_words == layout.segment_length && placement.top <= 0 &&
-         placement.left <= 0 &&
-         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
-         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
-}
-
-/// Scratch starts with the sums. These are offsets in it.
-struct ScratchParts {
-  Index staged = 0;  ///< Dense: a tile of patches, widened to 16 bits. Depthwise: the 32-bit address of each tap.
-  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
-  Index bytes = 0;
-};
-
-constexpr ScratchParts scratch_parts(const FilterLayout& layout, const Placement& placement) {
-  const bool has_tiles = !layout.shape.depthwise && placement.output.area() >= tile_pixels;
-  const Index depth = layout.segment_words * layout.group;
-  const Index sums =
-      ((has_tiles ? tile_pixels - 1 : 0) * chunk_columns + smaller(layout.shape.columns, chunk_columns)) * 4;
-  if (layout.shape.depthwise) return {sums, sums + 4 * depth, sums + 4 * depth + layout.padded_columns};
-  const bool widens = has_tiles && is_dsp(layout.target);
-  const Index copies = sums + (widens ? tile_pixels * depth * 2 : 0);
-  const Index patches = reads_in_place(layout, placement) ? 0 : has_tiles && !widens ? tile_pixels : 1;
-  return {sums, copies, copies + patches * depth};
-}
-
-/// Weights as [column][depth], padded with zeros to whole steps of the inner loop.
-struct DenseFormat {
-  static constexpr std::uint8_t kind = 1;
-
-  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
-    const Index depth = layout.shape.depth();
-    const Index step = is_dsp(layout.target) ? 8 : 16;
-    layout.padded_columns = layout.weight_columns = round_up(layout.shape.columns, layout.panel);
-    layout.segment_length = depth;
-    layout.segment_words = layout.shape.depthwise ? ceil_div(depth, layout.group) : round_up(depth, step);
-    layout.column_bytes = layout.segment_words * layout.group * layout.weight_bytes;
-  }
-
-  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
-    return scratch_parts(layout, placement).bytes;
-  }
-
-  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
-    if (!shape.quantized()) return 0;
-    // The sums, a tile of patches as bytes and widened, and a pixel of zero points.
-    return tile_pixels * (4 * chunk_columns + 3 * round_up(shape.depth(), 16)) + round_up(shape.columns, 8);
-  }
-
-  template <Quantized T>
-  static void pack(const Packing<T>& packing) {
-    const FilterLayout& layout = packing.layout;
-    FilterPacker<T> packer{
-        packing, {.keeps_levels = true, .words_by_column = is_dsp(layout.target), .stored_form = stored_form}};
-    packer.pack([&](Index index, const FilterColumn<T>& column) {
-      std::int64_t sum = 0;
-      for (Index depth = 0; depth < layout.shape.depth(); ++depth) {
-        const std::int32_t weight = packer.weight_at(column, depth);
-        packer.put_weight(weight_index(layout, index, depth), weight);
-        sum += weight - packer.zero();
-      }
-      return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
-    });
-  }
-};
-
-/// Weights as [panel][group of taps][column][tap], where the DSP instructions take two taps at once.
-struct DepthwiseFormat : DenseFormat {
-  static constexpr std::uint8_t kind = 2;
-};
-
-}  // namespace lapwing::detail::cortex_m::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_int16_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_int16_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_b9b844a4 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6864,6 +6809,22 @@ struct Int16Format {
     for (Index index = layout.shape.columns; index < layout.padded_columns; ++index) put_scale(packing, index, 0);
   }
 
+  static void put_scale(const Packing<qi16>& packing, Index index, double scale) {
+    const FixedMultiplier multiplier = FixedMultiplier::from(scale);
+    std::int32_t first = multiplier.mantissa;
+    std::int32_t second = multiplier.exponent;
+    if (packing.header.scaling == Scaling::short_multiplier) {
+      first = ShortMultiplier::from(multiplier).mantissa;
+      second = ShortMultiplier::from(multiplier).shift;
+    } else if (packing.header.scaling == Scaling::float64) {
+      const auto bits = std::bit_cast<std::uint64_t>(scale);
+      first = static_cast<std::int32_t>(bits);
+      second = static_cast<std::int32_t>(bits >> 32);
+    }
+    as<std::int32_t>(packing.packed + packing.layout.table_offset(2))[index] = first;
+    as<std::int32_t>(packing.packed + packing.layout.table_offset(3))[index] = second;
+  }
+
  private:
   /// Returns their sum, less their zero point.
   static std::int64_t put_weights(const Packing<qi16>& packing, Index index, const FilterColumn<qi16>& column) {
@@ -6886,36 +6847,316 @@ struct Int16Format {
     }
     return sum;
   }
+};
 
-  static void put_scale(const Packing<qi16>& packing, Index index, double scale) {
-    const FixedMultiplier multiplier = FixedMultiplier::from(scale);
-    std::int32_t first = multiplier.mantissa;
-    std::int32_t second = multiplier.exponent;
-    if (packing.header.scaling == Scaling::short_multiplier) {
-      first = ShortMultiplier::from(multiplier).mantissa;
-      second = ShortMultiplier::from(multiplier).shift;
-    } else if (packing.header.scaling == Scaling::float64) {
-      const auto bits = std::bit_cast<std::uint64_t>(scale);
-      first = static_cast<std::int32_t>(bits);
-      second = static_cast<std::int32_t>(bits >> 32);
-    }
-    as<std::int32_t>(packing.packed + packing.layout.table_offset(2))[index] = first;
-    as<std::int32_t>(packing.packed + packing.layout.table_offset(3))[index] = second;
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}
+#endif
+
+// ==== lapwing/kernels/product/mcu_format.hpp ====
+// Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_mcu_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_mcu_format_hpp
+namespace lapwing_b9b844a4 {
+// How filters are packed for microcontrollers, and the scratch that they need. Any host can work these out.
+//
+// The kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
+// the input read that zero point. Flash is scarce, so dense weights keep their width and no column is padded.
+
+namespace lapwing::detail::mcu::inline lapwing_b9b844a4_ISA {
+
+inline constexpr Target generic_target{.family = 2, .registers = 16, .lanes = 1};
+inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
+inline constexpr Target helium_target{.family = 2, .registers = 8, .lanes = 4};
+
+/// The parts of the kernels that a program can reach. An exported model knows, and leaves the others out of its flash.
+struct Needs {
+  bool depthwise = true;
+  bool spare_channels = true;  ///< Of a depthwise filter, past its last whole panel.
+  bool any_scaling = true;     ///< Of bytes: other than a fixed-point scale below one half.
+  bool weight_zero_points = true;
+  bool tiles = true;    ///< Without them, pixels are computed one at a time.
+  bool windows = true;  ///< Of a dense filter whose input is not a list of vectors that can be read where they lie.
+  bool batches = true;  ///< Of a convolution with several images or groups.
+
+  static constexpr Needs none() { return {false, false, false, false, false, false, false}; }
+
+  friend constexpr Needs operator|(const Needs& a, const Needs& b) {
+    return {a.depthwise || b.depthwise,
+            a.spare_channels || b.spare_channels,
+            a.any_scaling || b.any_scaling,
+            a.weight_zero_points || b.weight_zero_points,
+            a.tiles || b.tiles,
+            a.windows || b.windows,
+            a.batches || b.batches};
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+inline constexpr Index most_tile_pixels = 4;
+
+/// How a target goes through a product of some types.
+struct Tiling {
+  Index pixels = most_tile_pixels;  ///< That share one pass over the weights.
+  Index chunk = 32;                 ///< From one pixel's sums to the next one's. The assembly knows it too.
+  Index panel = 4;                  ///< The columns of a dense filter whose weights are interleaved.
+  Index depthwise_panel = 4;
+  Index depthwise_group = 1;  ///< The taps that one instruction takes.
+  Index depth_step = 1;       ///< Each column is padded with zeros to a multiple of it.
+  /// Of each element, where a tile's patches are interleaved so that one address serves them all; or 0.
+  Index staged_bytes = 0;
+  Index element_bytes = 1;
+};
+
+constexpr Tiling tiling_of(const Target& target, ProductTypes types) {
+  const Index bytes = element_bytes(types.input);
+  if (target == helium_target)
+    return {.pixels = 3, .chunk = 64, .panel = bytes == 4 ? 8 : 1, .depthwise_panel = 8, .element_bytes = bytes};
+  if (types == float_product) return {.element_bytes = bytes};
+  if (target == generic_target) return {.depth_step = 4, .staged_bytes = bytes, .element_bytes = bytes};
+  return {.pixels = 3, .panel = 2, .depthwise_group = 2, .depth_step = 8, .staged_bytes = 2, .element_bytes = bytes};
+}
+
+/// Whether the DSP extension's order applies to a panel of byte weights. Of each four depths, the even ones then come
+/// first, as its instructions widen them, and the first column is stored 128 higher. mcu/dsp.hpp says why.
+constexpr bool is_dsp_pair(const Target& target, ProductTypes types, Index width) {
+  return target == dsp_target && types == byte_product && width == 2;
+}
+
+constexpr Index dsp_order(Index depth) { return (depth & ~Index{3}) + (depth & 1) * 2 + (depth >> 1 & 1); }
+
+/// Where a depthwise filter has the weight of a tap of a panel's `lane`, from the panel's first weight on. Taps that
+/// fill no group come first, by themselves.
+constexpr Index tap_index(const Tiling& tiling, Index taps, Index lane, Index tap) {
+  const Index group = tiling.depthwise_group;
+  if (tap < taps % group) return tap * tiling.depthwise_panel + lane;
+  const Index member = (tap - taps % group) % group;
+  return (tap - member) * tiling.depthwise_panel + lane * group + member;
+}
+
+/// Where a column's bias, mantissa or exponent is, from the first table on. Helium loads those of four columns at once,
+/// and the others a column's three.
+constexpr Index word_index(const Target& target, Index table_length, Index table, Index column) {
+  return target == helium_target ? table * table_length + column : column * 3 + table;
+}
+
+/// A scale in the form that the target multiplies by. But for Helium, the mantissa is doubled, so that the high word of
+/// a product is the result, and the exponent is negated.
+constexpr FixedMultiplier stored_form(const Target& target, FixedMultiplier scale) {
+  if (target == helium_target) return scale;
+  if (scale.mantissa == 0) scale = {1 << 30, -32};
+  return {scale.mantissa << 1, -scale.exponent};
+}
+
+constexpr FixedMultiplier plain_form(const Target& target, FixedMultiplier stored) {
+  if (target == helium_target) return stored;
+  return {static_cast<std::int32_t>(static_cast<std::uint32_t>(stored.mantissa) >> 1), -stored.exponent};
+}
+
+/// Whether each output pixel's patch is one input pixel, which can then be read where it lies.
+constexpr bool reads_in_place(const FilterLayout& layout, const Placement& placement) {
+  const SlidingWindow& window = layout.shape.window;
+  return layout.segment_words == layout.shape.channels && placement.top <= 0 && placement.left <= 0 &&
+         (placement.output.height - 1) * window.stride.height - placement.top < placement.input.height &&
+         (placement.output.width - 1) * window.stride.width - placement.left < placement.input.width;
+}
+
+/// Vectors come as an image of one pixel a row.
+constexpr bool takes_vectors(const FilterLayout& layout, const Placement& placement) {
+  return placement.output.width == 1 && placement.left == 0 && reads_in_place(layout, placement);
+}
+
+/// Scratch starts with a row of sums for each pixel of a tile. These are offsets in it.
+struct ScratchParts {
+  Index staged = 0;  ///< Dense: a tile's interleaved patches. Depthwise: lists of the 32-bit address of each tap.
+  Index copies = 0;  ///< Dense: gathered patches. Depthwise: a pixel of zero points.
+  Index bytes = 0;
+};
+
+/// Whether one buffer serves all of a tile's patches, since each is staged before the next is gathered. The DSP
+/// loop for a last, single column reads them as they were.
+constexpr bool shares_patches(const Tiling& tiling, const FilterLayout& layout) {
+  return tiling.staged_bytes > 0 && (tiling.panel != 2 || layout.shape.columns % 2 == 0);
+}
+
+/// The columns whose sums are kept at a time. A long vector is the peak of a model that has little else in
+/// memory, and so takes fewer.
+constexpr Index chunk_for(const Tiling& tiling, const FilterLayout& layout, const Placement& placement) {
+  return placement.output.area() == 1 && !layout.shape.depthwise && layout.shape.columns > 128 ? tiling.chunk / 2
+                                                                                               : tiling.chunk;
+}
+
+[[gnu::always_inline]] constexpr ScratchParts scratch_parts(const Tiling& tiling, const FilterLayout& layout,
+                                                            const Placement& placement) {
+  const Index pixels = smaller(placement.output.area(), tiling.pixels);
+  const Index last_row = smaller((layout.shape.columns + 7) & -8, chunk_for(tiling, layout, placement));
+  const Index sums = ((pixels - 1) * tiling.chunk + last_row) * 4;
+  if (layout.shape.depthwise) {
+    const Index copies = sums + (pixels + 1) * layout.segment_words * 4;
+    return {sums, copies, copies + layout.padded_columns * tiling.element_bytes};
+  }
+  const bool has_tiles = pixels == tiling.pixels;
+  const Index copies = sums + (has_tiles ? pixels * layout.segment_words * tiling.staged_bytes : 0);
+  const Index patches = has_tiles && !shares_patches(tiling, layout) ? pixels : 1;
+  const Index gathered = reads_in_place(layout, placement) ? 0 : patches * layout.segment_words * tiling.element_bytes;
+  return {sums, copies, copies + ((gathered + 3) & -4)};
+}
+
+/// Weights as [panel][depth][column]. The last panel may be narrower.
+struct DenseFormat {
+  static constexpr std::uint8_t kind = 1;
+
+  static constexpr void lay_out(FilterLayout& layout, const ProductKernel& /*kernel*/) {
+    const FilterShape& shape = layout.shape;
+    const Index depth = shape.depth();
+    if (shape.types == int16_product) layout.alignment = bytes_of<std::int64_t>;
+    layout.padded_columns = shape.depthwise ? round_up(shape.columns, layout.panel) : shape.columns;
+    layout.weight_columns = layout.padded_columns;
+    layout.segment_length = depth;
+    layout.segment_words = shape.depthwise ? depth : round_up(depth, tiling_of(layout.target, shape.types).depth_step);
+    layout.column_bytes = layout.segment_words * layout.weight_bytes;
+    // Vectors read a narrow last panel as if it were whole, and so go past its end.
+    if (layout.target.lanes > 1 && layout.weight_columns % layout.panel != 0)
+      layout.column_bytes += ceil_div(layout.panel, shape.columns) * layout.weight_bytes;
+  }
+
+  static constexpr Index scratch_bytes(const FilterLayout& layout, const Placement& placement) {
+    return scratch_parts(tiling_of(layout.target, layout.shape.types), layout, placement).bytes;
+  }
+
+  static constexpr Index most_scratch_bytes(const FilterShape& shape, const Placement& /*placement*/) {
+    // The sums; for each depth, a tile's floats or its lists of taps; and a pixel of zero points.
+    return 3 * 64 * 4 + (most_tile_pixels + 1) * 4 * round_up(shape.depth(), 8) +
+           (shape.depthwise ? 4 * round_up(shape.columns, 8) : 0);
+  }
+
+  template <Numeric T>
+  static void pack(const Packing<T>& packing) {
+    const FilterLayout& layout = packing.layout;
+    const bool is_helium = layout.target == helium_target;
+    FilterPacker<T> packer{
+        packing,
+        {.keeps_levels = is_helium, .words_by_column = Quantized<T> && !is_helium, .stored_form = stored_form}};
+    packer.pack([&](Index index, const FilterColumn<T>& column) {
+      const auto weight_at = [&](Index depth) { return packer.weight_at(column, depth); };
+      put_column<T>(layout, packer.weights(), index, weight_at);
+      if constexpr (Quantized<T>) {
+        std::int64_t sum = 0;
+        for (Index depth = 0; depth < layout.shape.depth(); ++depth) sum += weight_at(depth) - packer.zero();
+        return static_cast<std::int32_t>(column.bias - sum * packing.header.input_zero_point);
+      } else {
+        return column.bias;
+      }
+    });
+  }
+
+  /// Where no input can take a sum past 32 bits, and all scales are short, the header has `shifts_right`, and the
+  /// tables are as for bytes. Otherwise they are those of `Int16Format`.
+  static void pack(const Packing<qi16>& packing) {
+    const FilterLayout& layout = packing.layout;
+    FilterHeader header = packing.header;
+    // Depthwise weights have the room to be stored less their zero point.
+    const std::int32_t taken_off = layout.shape.depthwise ? header.weight_zero_point : 0;
+    header.weight_zero_point -= taken_off;
+    header.shifts_right = header.scaling != Scaling::float64;
+    std::memset(packing.packed, 0, to_size(layout.packed_bytes()));
+    std::int64_t* biases = as<std::int64_t>(packing.packed + layout.table_offset(0));
+    for (Index index = 0; index < layout.shape.columns; ++index) {
+      const FilterColumn<qi16> column = packing.column_at(index);
+      put_column<qi16>(layout, packing.packed + layout.weights_offset(), index,
+                       [&](Index depth) { return level_at(packing, column, depth) - taken_off; });
+      const Int16Sums sums = sums_of(packing, column);
+      const FixedMultiplier scale = FixedMultiplier::from(column.scale);
+      header.shifts_right = header.shifts_right && (sums.fit || header.scaling == Scaling::fixed_point) &&
+                            (scale.mantissa == 0 || scale.exponent < 0);
+      biases[index] = sums.bias;
+      Int16Format::put_scale(packing, index, column.scale);
+    }
+    std::memcpy(packing.packed, &header, sizeof header);
+    for (Index index = 0; header.shifts_right && index < layout.shape.columns; ++index) put_short_words(packing, index);
+  }
+
+ private:
+  template <Multiplicand T, std::invocable<Index> WeightAt>
+  static void put_column(const FilterLayout& layout, std::byte* weights, Index column, const WeightAt& weight_at) {
+    using Dense = std::conditional_t<AnyQuantized<T>, std::int8_t, float>;
+    using Depthwise = std::conditional_t<AnyQuantized<T>, std::int16_t, float>;
+    const Index lane = column % layout.panel;
+    if (layout.shape.depthwise) {
+      const Tiling tiling = tiling_of(layout.target, layout.shape.types);
+      Depthwise* panel = as<Depthwise>(weights) + (column - lane) * layout.segment_words;
+      for (Index tap = 0; tap < layout.segment_words; ++tap)
+        panel[tap_index(tiling, layout.segment_words, lane, tap)] = static_cast<Depthwise>(weight_at(tap));
+      return;
+    }
+    const Index width = smaller(layout.panel, layout.shape.columns - (column - lane));
+    const bool is_pair = is_dsp_pair(layout.target, layout.shape.types, width);
+    Dense* first = as<Dense>(weights) + (column - lane) * layout.segment_words + lane;
+    for (Index depth = 0; depth < layout.segment_words; ++depth) {
+      auto weight = depth < layout.segment_length ? weight_at(depth) : 0;
+      if (is_pair && lane == 0) weight += 128;
+      first[(is_pair ? dsp_order(depth) : depth) * width] = static_cast<Dense>(weight);
+    }
+  }
+
+  static std::int32_t level_at(const Packing<qi16>& packing, const FilterColumn<qi16>& column, Index depth) {
+    const FilterShape& shape = packing.layout.shape;
+    const Index y = depth / shape.channels / shape.window.taps.width;
+    const Index x = depth / shape.channels % shape.window.taps.width;
+    if (!column.has_tap(y, x)) return packing.header.weight_zero_point;
+    return level_of(column.tap_at(y, x)[depth % shape.channels * column.channel_stride]);
+  }
+
+  struct Int16Sums {
+    std::int64_t bias;  ///< Less the share of the input's zero point.
+    bool fit;           ///< In 32 bits, whatever the input is.
+  };
+
+  static Int16Sums sums_of(const Packing<qi16>& packing, const FilterColumn<qi16>& column) {
+    constexpr std::int64_t limit = std::int64_t{1} << 47;
+    std::int64_t bias = clamped(column.bias, -limit, limit);
+    std::int64_t reach = 0;
+    for (Index depth = 0; depth < packing.layout.segment_length; ++depth) {
+      const std::int64_t weight = level_at(packing, column, depth) - packing.header.weight_zero_point;
+      bias -= weight * packing.header.input_zero_point;
+      reach += larger(weight, -weight) * 32768;
+    }
+    return {bias, larger(bias, -bias) + reach <= INT32_MAX};
+  }
+
+  static void put_short_words(const Packing<qi16>& packing, Index index) {
+    const FilterLayout& layout = packing.layout;
+    const FilterColumn<qi16> column = packing.column_at(index);
+    FixedMultiplier scale = FixedMultiplier::from(column.scale);
+    if (packing.header.scaling == Scaling::short_multiplier)
+      scale.mantissa = ShortMultiplier::from(scale).mantissa << 16;
+    if (scale.mantissa == 0) scale.exponent = -1;
+    scale = stored_form(layout.target, scale);
+    const std::int32_t words[] = {static_cast<std::int32_t>(sums_of(packing, column).bias), scale.mantissa,
+                                  scale.exponent};
+    for (Index table = 0; table < 3; ++table) {
+      const Index place = word_index(layout.target, layout.padded_columns, table, index);
+      std::memcpy(packing.packed + layout.table_offset(0) + 4 * place, &words[table], 4);
+    }
+  }
+};
+
+/// Weights as [panel][group of taps][channel][tap]. Levels are few, and 16 bits wide.
+struct DepthwiseFormat : DenseFormat {
+  static constexpr std::uint8_t kind = 2;
+};
+
+}  // namespace lapwing::detail::mcu::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_plain_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_plain_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_b9b844a4 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -6952,18 +7193,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_b9b844a4 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -7046,22 +7287,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
-// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_formats_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_formats_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/mcu_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_formats_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_formats_hpp
+namespace lapwing_b9b844a4 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -7101,15 +7342,15 @@ struct WeightFormatList {
   }
 };
 
-using WeightFormats = WeightFormatList<PlainFormat,                //
-                                       cortex_m::DenseFormat,      //
-                                       cortex_m::DepthwiseFormat,  //
-                                       PanelFormat,                //
-                                       DotFormat,                  //
-                                       WinogradFormat,             //
-                                       FloatDepthwiseFormat,       //
-                                       ByteDepthwiseFormat,        //
-                                       PairDepthwiseFormat,        //
+using WeightFormats = WeightFormatList<PlainFormat,           //
+                                       mcu::DenseFormat,      //
+                                       mcu::DepthwiseFormat,  //
+                                       PanelFormat,           //
+                                       DotFormat,             //
+                                       WinogradFormat,        //
+                                       FloatDepthwiseFormat,  //
+                                       ByteDepthwiseFormat,   //
+                                       PairDepthwiseFormat,   //
                                        Int16Format>;
 
 /// Holds no weights. It is at least as large as any of those above for a matrix, and needs as much scratch.
@@ -7141,19 +7382,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_any_target_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_any_target_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_any_target_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_any_target_hpp
+namespace lapwing_b9b844a4 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -7164,15 +7405,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_axes_hpp
-#define lapwing_9f591a32_lapwing_ops_axes_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_axes_hpp
+#define lapwing_b9b844a4_lapwing_ops_axes_hpp
+namespace lapwing_b9b844a4 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -7219,9 +7460,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_layer_hpp
-#define lapwing_9f591a32_lapwing_ops_layer_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_layer_hpp
+#define lapwing_b9b844a4_lapwing_ops_layer_hpp
+namespace lapwing_b9b844a4 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -7239,13 +7480,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_9f591a32_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_b9b844a4_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_9f591a32_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_b9b844a4_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -7404,7 +7645,8 @@ constexpr Result<> check_input(const InputView<T>& x, const Quantization& expect
 }  // namespace detail
 
 /// The base of every layer. `Derived` supplies `apply(x, y, scratch, further inputs...)`, and hides those of the
-/// members below that do not describe it.
+/// members below that do not describe it. A layer of floats may add `apply_static(x, y)`, which needs no scratch and
+/// then takes the calls whose shapes are static.
 template <class Derived>
 class Layer {
  public:
@@ -7433,14 +7675,16 @@ class Layer {
   /// Writes `y`, which must not overlap an input, and allocates nothing.
   template <TensorLike Y, TensorLike X, TensorLike... More>
   Result<> into(Y&& y, Scratch scratch, const X& x, const More&... more) const {
-    if constexpr (detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
+    if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
+      return {};
+    } else if constexpr (requires { self().apply_static(x, y); }) {
+      return self().apply_static(x, y);
+    } else {
       if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
       if (const Index needed = least_scratch(x, more...); static_cast<Index>(scratch.size()) < needed) {
         return Error{ErrorKind::limit, "the scratch memory is too small", needed};
       }
       return self().apply(detail::input_view(x), detail::output_view(y), scratch, detail::input_view(more)...);
-    } else {
-      return {};
     }
   }
 
@@ -7449,7 +7693,7 @@ class Layer {
   Result<> into(Y&& y, const X& x, const More&... more) const {
     if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
       return {};
-    } else if constexpr (needs_no_scratch<X, More...>()) {
+    } else if constexpr (needs_no_scratch<X, More...>() || requires { self().apply_static(x, y); }) {
       return into(y, Scratch{}, x, more...);
     } else {
       if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
@@ -7543,9 +7787,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_operator_layer_hpp
-#define lapwing_9f591a32_lapwing_ops_operator_layer_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_operator_layer_hpp
+#define lapwing_b9b844a4_lapwing_ops_operator_layer_hpp
+namespace lapwing_b9b844a4 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -7808,12 +8052,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -7907,19 +8151,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_fixed_point_hpp
-#define lapwing_9f591a32_lapwing_kernels_fixed_point_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_fixed_point_hpp
+#define lapwing_b9b844a4_lapwing_kernels_fixed_point_hpp
+namespace lapwing_b9b844a4 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -7986,18 +8230,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
-// Uses: lapwing/ops/layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_pixel_runs_hpp
-#define lapwing_9f591a32_lapwing_ops_pixel_runs_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/core/copy.hpp lapwing/ops/layer.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_pixel_runs_hpp
+#define lapwing_b9b844a4_lapwing_ops_pixel_runs_hpp
+namespace lapwing_b9b844a4 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -8054,7 +8298,7 @@ inline void copy_pixels(const InputBytes& from, const OutputBytes& to, Range pix
   constexpr Index longest_move = sizeof(Index) >= 8 ? 32 : 4;
   if (runs.length <= 2 * longest_move) return copy_short_runs<longest_move>(runs);
   for (Index run = 0; run < runs.count; ++run) {
-    std::memcpy(runs.output + run * runs.output_stride, runs.input + run * runs.input_stride, to_size(runs.length));
+    copy_forwards(runs.output + run * runs.output_stride, runs.input + run * runs.input_stride, runs.length);
   }
 }
 
@@ -8073,18 +8317,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_byte_table_hpp
-#define lapwing_9f591a32_lapwing_ops_byte_table_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_byte_table_hpp
+#define lapwing_b9b844a4_lapwing_ops_byte_table_hpp
+namespace lapwing_b9b844a4 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -8131,18 +8375,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_activation_table_hpp
-#define lapwing_9f591a32_lapwing_ops_activation_table_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_activation_table_hpp
+#define lapwing_b9b844a4_lapwing_ops_activation_table_hpp
+namespace lapwing_b9b844a4 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -8211,15 +8455,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_level_range_hpp
-#define lapwing_9f591a32_lapwing_ops_level_range_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_level_range_hpp
+#define lapwing_b9b844a4_lapwing_ops_level_range_hpp
+namespace lapwing_b9b844a4 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -8245,12 +8489,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_walk_hpp
-#define lapwing_9f591a32_lapwing_ops_walk_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_walk_hpp
+#define lapwing_b9b844a4_lapwing_ops_walk_hpp
+namespace lapwing_b9b844a4 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -8351,15 +8595,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_wide_hpp
-#define lapwing_9f591a32_lapwing_ops_wide_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_wide_hpp
+#define lapwing_b9b844a4_lapwing_ops_wide_hpp
+namespace lapwing_b9b844a4 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -8495,12 +8739,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_general_hpp
-#define lapwing_9f591a32_lapwing_ops_general_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_general_hpp
+#define lapwing_b9b844a4_lapwing_ops_general_hpp
+namespace lapwing_b9b844a4 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -8570,15 +8814,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_kernels_long_sum_hpp
-#define lapwing_9f591a32_lapwing_kernels_long_sum_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_long_sum_hpp
+#define lapwing_b9b844a4_lapwing_kernels_long_sum_hpp
+namespace lapwing_b9b844a4 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -8617,12 +8861,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_reals_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_reals_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_b9b844a4 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -8748,15 +8992,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_wide_functions_hpp
-#define lapwing_9f591a32_lapwing_ops_wide_functions_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_wide_functions_hpp
+#define lapwing_b9b844a4_lapwing_ops_wide_functions_hpp
+namespace lapwing_b9b844a4 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -8894,13 +9138,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_unary_hpp
-#define lapwing_9f591a32_lapwing_ops_unary_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_unary_hpp
+#define lapwing_b9b844a4_lapwing_ops_unary_hpp
+namespace lapwing_b9b844a4 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -8950,9 +9194,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -9026,16 +9270,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_activation_hpp
-#define lapwing_9f591a32_lapwing_ops_activation_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_activation_hpp
+#define lapwing_b9b844a4_lapwing_ops_activation_hpp
+namespace lapwing_b9b844a4 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -9105,14 +9349,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_arg_max_hpp
-#define lapwing_9f591a32_lapwing_ops_arg_max_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_arg_max_hpp
+#define lapwing_b9b844a4_lapwing_ops_arg_max_hpp
+namespace lapwing_b9b844a4 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -9182,9 +9426,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -9220,7 +9464,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -9251,12 +9495,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_binary_plans_hpp
-#define lapwing_9f591a32_lapwing_ops_binary_plans_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_binary_plans_hpp
+#define lapwing_b9b844a4_lapwing_ops_binary_plans_hpp
+namespace lapwing_b9b844a4 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -9391,15 +9635,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_exact_hpp
-#define lapwing_9f591a32_lapwing_ops_exact_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_exact_hpp
+#define lapwing_b9b844a4_lapwing_ops_exact_hpp
+namespace lapwing_b9b844a4 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9542,9 +9786,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_9f591a32_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_b9b844a4_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_b9b844a4 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -9748,13 +9992,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_binary_hpp
-#define lapwing_9f591a32_lapwing_ops_binary_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_binary_hpp
+#define lapwing_b9b844a4_lapwing_ops_binary_hpp
+namespace lapwing_b9b844a4 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -9783,6 +10027,9 @@ struct ArithmeticPlan {
   Shape output = {};
   Clamp clamp = {};
   ArithmeticScales scales = {};
+  /// Each operand has all of the output's pixels, or just one.
+  bool is_uniform =
+      (a.pixels() == 1 || a.pixels() == output.pixels()) && (b.pixels() == 1 || b.pixels() == output.pixels());
 
   void fields(FieldVisitor auto& visit) const { visit(arithmetic, a, b, output, clamp, scales); }
   static KernelName kernel(const Backend auto& backend) { return kernel_for<Combine<T>>(backend); }
@@ -9799,25 +10046,41 @@ struct ArithmeticPlan {
     run(backend, tensors.in<T>(0), tensors.in<T>(1), tensors.out<T>(), slice.units);
   }
 
+  /// Inlined, so that an exported model links only the way that it takes.
   template <Backend B>
-  void run(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y, const Pixels<T>& result,
-           Range pixels) const {
-    const Index channels = output.channels();
-    const auto combine = [&](const Operand& first, const Operand& second, Range line) {
-      Combine<T> job{arithmetic, first, second, result.at(line.begin), result.stride, line.size(),
-                     channels,   clamp, &scales};
-      const auto runs_on = [&](const Operand& operand) { return operand.stride == operand.step * channels; };
-      if (runs_on(first) && runs_on(second) && result.stride == channels) job.length *= std::exchange(job.count, 1);
-      backend.run(job);
-    };
-    const auto uniform = [&](const Shape& shape) { return shape.pixels() == 1 || shape.pixels() == output.pixels(); };
-    if (uniform(a) && uniform(b)) return combine(whole(a, x, pixels.begin), whole(b, y, pixels.begin), pixels);
-    for_each_line(output, pixels,
-                  [&](const Shape& at, Range line) { combine(along_line(a, x, at), along_line(b, y, at), line); });
+  [[gnu::always_inline]] void run(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y,
+                                  const Pixels<T>& result, Range pixels) const {
+    if (is_uniform) return run_uniform(backend, x, y, result, pixels);
+    run_by_lines(backend, x, y, result, pixels);
   }
 
  private:
   using Operand = typename Combine<T>::Operand;
+
+  template <Backend B>
+  [[gnu::noinline]] void run_uniform(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y,
+                                     const Pixels<T>& result, Range pixels) const {
+    combine(backend, whole(a, x, pixels.begin), whole(b, y, pixels.begin), result, pixels);
+  }
+
+  template <Backend B>
+  [[gnu::noinline]] void run_by_lines(const B& backend, const Pixels<const T>& x, const Pixels<const T>& y,
+                                      const Pixels<T>& result, Range pixels) const {
+    for_each_line(output, pixels, [&](const Shape& at, Range line) {
+      combine(backend, along_line(a, x, at), along_line(b, y, at), result, line);
+    });
+  }
+
+  template <Backend B>
+  void combine(const B& backend, const Operand& first, const Operand& second, const Pixels<T>& result,
+               Range line) const {
+    const Index channels = output.channels();
+    Combine<T> job{arithmetic, first, second, result.at(line.begin), result.stride, line.size(),
+                   channels,   clamp, &scales};
+    const auto runs_on = [&](const Operand& operand) { return operand.stride == operand.step * channels; };
+    if (runs_on(first) && runs_on(second) && result.stride == channels) job.length *= std::exchange(job.count, 1);
+    backend.run(job);
+  }
 
   constexpr Operand operand(const Shape& shape, const T* data, Index stride) const {
     return {data, stride, shape.channels() > 1 || (output.channels() == 1 && stride == 1) ? 1 : 0};
@@ -9843,9 +10106,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -9984,20 +10247,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_arithmetic_hpp
-#define lapwing_9f591a32_lapwing_ops_arithmetic_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_arithmetic_hpp
+#define lapwing_b9b844a4_lapwing_ops_arithmetic_hpp
+namespace lapwing_b9b844a4 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_9f591a32_ISA {
+namespace detail::inline lapwing_b9b844a4_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -10023,7 +10286,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_9f591a32_ISA
+}  // namespace detail::inline lapwing_b9b844a4_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -10062,9 +10325,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_indices_hpp
-#define lapwing_9f591a32_lapwing_ops_indices_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_indices_hpp
+#define lapwing_b9b844a4_lapwing_ops_indices_hpp
+namespace lapwing_b9b844a4 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -10106,16 +10369,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_cache_hpp
-#define lapwing_9f591a32_lapwing_ops_cache_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_cache_hpp
+#define lapwing_b9b844a4_lapwing_ops_cache_hpp
+namespace lapwing_b9b844a4 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -10151,9 +10414,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -10266,16 +10529,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_attention_hpp
-#define lapwing_9f591a32_lapwing_ops_attention_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_attention_hpp
+#define lapwing_b9b844a4_lapwing_ops_attention_hpp
+namespace lapwing_b9b844a4 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -10283,7 +10546,7 @@ namespace lapwing_9f591a32 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -10497,9 +10760,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10610,7 +10873,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10641,9 +10904,9 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/ops/audio/framing.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_audio_framing_hpp
-#define lapwing_9f591a32_lapwing_ops_audio_framing_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_audio_framing_hpp
+#define lapwing_b9b844a4_lapwing_ops_audio_framing_hpp
+namespace lapwing_b9b844a4 {
 // From a stream of samples to overlapping frames, and back.
 
 namespace lapwing::detail::ops {
@@ -10860,9 +11123,9 @@ struct OverlapAdd {
 
 // ==== lapwing/ops/audio/loudness.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_audio_loudness_hpp
-#define lapwing_9f591a32_lapwing_ops_audio_loudness_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_audio_loudness_hpp
+#define lapwing_b9b844a4_lapwing_ops_audio_loudness_hpp
+namespace lapwing_b9b844a4 {
 // The integer steps that turn the magnitudes of frequency bands into features: less noise, a steady gain, a logarithm.
 
 namespace lapwing::detail::ops {
@@ -11041,9 +11304,9 @@ struct ScaledLog {
 
 // ==== lapwing/ops/audio/real_fft.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_audio_real_fft_hpp
-#define lapwing_9f591a32_lapwing_ops_audio_real_fft_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_audio_real_fft_hpp
+#define lapwing_b9b844a4_lapwing_ops_audio_real_fft_hpp
+namespace lapwing_b9b844a4 {
 // The Fourier transform of real samples and its inverse, in place and in fixed point, as audio front ends compute them.
 // Each stage divides by its radix first, so nothing overflows, and the order of the roundings is part of the result.
 
@@ -11351,9 +11614,9 @@ struct RealFft {
 
 // ==== lapwing/ops/audio/spectrum.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_audio_spectrum_hpp
-#define lapwing_9f591a32_lapwing_ops_audio_spectrum_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_audio_spectrum_hpp
+#define lapwing_b9b844a4_lapwing_ops_audio_spectrum_hpp
+namespace lapwing_b9b844a4 {
 // The integer steps around a Fourier transform that lead from one frame to the magnitudes of its frequency bands.
 
 namespace lapwing::detail::ops {
@@ -11560,13 +11823,13 @@ struct ShiftedRoot {
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_blocks_pack_hpp
-#define lapwing_9f591a32_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_pack_hpp
+#define lapwing_b9b844a4_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_b9b844a4 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move sixteen at a
 // time, as the bytes of two integers.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -11888,18 +12151,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 class PackedColumn {
  public:
@@ -12055,15 +12318,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_block_weights_hpp
-#define lapwing_9f591a32_lapwing_ops_block_weights_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_block_weights_hpp
+#define lapwing_b9b844a4_lapwing_ops_block_weights_hpp
+namespace lapwing_b9b844a4 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -12200,9 +12463,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_block_product_hpp
-#define lapwing_9f591a32_lapwing_ops_block_product_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_block_product_hpp
+#define lapwing_b9b844a4_lapwing_ops_block_product_hpp
+namespace lapwing_b9b844a4 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -12431,9 +12694,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_border_hpp
-#define lapwing_9f591a32_lapwing_ops_border_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_border_hpp
+#define lapwing_b9b844a4_lapwing_ops_border_hpp
+namespace lapwing_b9b844a4 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -12459,9 +12722,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_bounded_hpp
-#define lapwing_9f591a32_lapwing_ops_bounded_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_bounded_hpp
+#define lapwing_b9b844a4_lapwing_ops_bounded_hpp
+namespace lapwing_b9b844a4 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -12538,13 +12801,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_packed_label_hpp
-#define lapwing_9f591a32_lapwing_ops_packed_label_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_packed_label_hpp
+#define lapwing_b9b844a4_lapwing_ops_packed_label_hpp
+namespace lapwing_b9b844a4 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -12621,18 +12884,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_spatial_taps_hpp
-#define lapwing_9f591a32_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_spatial_taps_hpp
+#define lapwing_b9b844a4_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_b9b844a4 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -12650,18 +12913,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -12739,18 +13002,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -12781,18 +13044,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_b9b844a4 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -12842,19 +13105,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_list_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_list_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_list_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_list_hpp
+namespace lapwing_b9b844a4 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -12868,19 +13131,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_choose_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_choose_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_choose_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_choose_hpp
+namespace lapwing_b9b844a4 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -13044,15 +13307,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_window_hpp
-#define lapwing_9f591a32_lapwing_ops_window_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_window_hpp
+#define lapwing_b9b844a4_lapwing_ops_window_hpp
+namespace lapwing_b9b844a4 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -13154,7 +13417,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -13210,7 +13473,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
 }  // namespace detail
 
@@ -13225,12 +13488,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_weights_hpp
-#define lapwing_9f591a32_lapwing_ops_weights_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_weights_hpp
+#define lapwing_b9b844a4_lapwing_ops_weights_hpp
+namespace lapwing_b9b844a4 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -13386,15 +13649,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_filter_layer_hpp
-#define lapwing_9f591a32_lapwing_ops_filter_layer_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_filter_layer_hpp
+#define lapwing_b9b844a4_lapwing_ops_filter_layer_hpp
+namespace lapwing_b9b844a4 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -13427,7 +13690,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -13683,6 +13946,8 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
   }
 
  protected:
+  const std::byte* packed_data() const { return weights_.bytes().data(); }
+
   void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
     this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
                      y, slice);
@@ -13695,7 +13960,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -13703,13 +13968,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_conv2d_hpp
-#define lapwing_9f591a32_lapwing_ops_conv2d_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_conv2d_hpp
+#define lapwing_b9b844a4_lapwing_ops_conv2d_hpp
+namespace lapwing_b9b844a4 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_9f591a32_ISA {
+namespace detail::inline lapwing_b9b844a4_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -13831,6 +14096,18 @@ class ConvolutionPlan {
     });
   }
 
+  /// The same for all columns of one image and one filter, in less of a board's flash and stack.
+  template <Backend B>
+  [[gnu::always_inline]] void run_single(const B& backend, const std::byte* packed, const Placement& placement,
+                                         const ImageRows<const T>& x, const ImageRows<Out>& y, const Slice& slice,
+                                         const Addend<T>& addend = {}) const {
+    const PackedFilter filter{&layout_, packed};
+    if (B::needs.depthwise && layout_.shape.depthwise)
+      return backend.run(ConvolveDepthwise<T, Out>{filter, placement, x, y, slice.units, slice.scratch});
+    backend.run(Convolve<T, Out>{
+        filter, placement, x, y, slice.units, {0, layout_.shape.columns}, slice.scratch, addend.rows, addend.channels});
+  }
+
  private:
   constexpr Index filters() const { return layout_.shape.depthwise ? 1 : geometry_.groups; }
 
@@ -13881,7 +14158,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_9f591a32_ISA
+}  // namespace detail::inline lapwing_b9b844a4_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -13912,12 +14189,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_products_hpp
-#define lapwing_9f591a32_lapwing_ops_products_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_products_hpp
+#define lapwing_b9b844a4_lapwing_ops_products_hpp
+namespace lapwing_b9b844a4 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -14036,15 +14313,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
-// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_filter_plan_hpp
-#define lapwing_9f591a32_lapwing_ops_filter_plan_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/kernels/product/mcu_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_filter_plan_hpp
+#define lapwing_b9b844a4_lapwing_ops_filter_plan_hpp
+namespace lapwing_b9b844a4 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -14094,12 +14371,12 @@ FilterWeights<T> filter_weights_of(const Specs& node, Clamp clamp, Scaling state
   return {values, node.in(weights_input).shape.count(), node.out().shape.channels()};
 }
 
-/// The parts of the Cortex-M kernels that these values need.
+/// The parts of the microcontrollers' kernels that these values need.
 template <Element Out, Multiplicand T>
-constexpr cortex_m::Needs needs_of(const FilterWeights<T>& values) {
-  cortex_m::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+constexpr mcu::Needs needs_of(const FilterWeights<T>& values) {
+  mcu::Needs needs{.depthwise = false, .spare_channels = false, .any_scaling = false};
+  needs.weight_zero_points = values.header().weight_zero_point != 0;
   if constexpr (Quantized<T>) {
-    needs.weight_zero_points = values.header().weight_zero_point != 0;
     if (!std::same_as<Out, T>) return needs;
     needs.any_scaling = values.scaling() != Scaling::fixed_point;
     for (Index channel = 0; channel < values.channels; ++channel) {
@@ -14122,19 +14399,27 @@ struct PreparedConvolution : ConvolutionPlan<T, Out> {
   using Output = Out;
 
   constexpr PreparedConvolution(const Target& target, const FilterGeometry& geometry, Extent2d expected_output)
-      : ConvolutionPlan<T, Out>(target, geometry, expected_output), tuned_for(expected_output) {}
+      : ConvolutionPlan<T, Out>(geometry, layout_of(target, geometry, expected_output)), tuned_for(expected_output) {}
 
   void fields(FieldVisitor auto& visit) const { visit(this->target(), this->geometry(), TunedFor{tuned_for}); }
   constexpr bool is_depthwise() const { return this->layout().shape.depthwise; }
 
-  constexpr cortex_m::Needs needs(const FilterWeights<T>& values) const {
-    cortex_m::Needs all = needs_of<Out>(values);
-    all.depthwise = Quantized<T> && is_depthwise();
+  constexpr mcu::Needs needs(const FilterWeights<T>& values) const {
+    mcu::Needs all = needs_of<Out>(values);
+    all.depthwise = is_depthwise();
     all.spare_channels = all.depthwise && this->layout().shape.columns % this->layout().panel != 0;
     return all;
   }
 
   Extent2d tuned_for;
+
+ private:
+  static constexpr FilterLayout layout_of(const Target& target, const FilterGeometry& geometry, Extent2d output) {
+    FilterLayout layout = choose_layout(target, ConvolutionPlan<T, Out>::shape_of(geometry), output);
+    // A board's plans are constants, and have no more use for the list of kernels, which would stay in its flash.
+    if (std::is_constant_evaluated() && target.family == mcu::generic_target.family) layout.target.products = nullptr;
+    return layout;
+  }
 };
 
 /// A prepared filter on one batch of images. The units are rows of the output.
@@ -14142,6 +14427,7 @@ template <ProductCase Prepared>
 struct FilterPlan {
   using T = typename Prepared::Input;
   using Out = typename Prepared::Output;
+  static constexpr bool is_convolution = std::same_as<Prepared, PreparedConvolution<T, Out>>;
 
   const Prepared* filter;
   const void* packed;
@@ -14158,6 +14444,15 @@ struct FilterPlan {
             .pixels_per_unit = placement.output.width,
             .pixelwise_inputs = (is_pixelwise ? input_set(0) : 0) | (addend_channels > 0 ? input_set(addend_input) : 0),
             .macs = filter->macs(placement)};
+  }
+
+  /// Of what its filter may need on a microcontroller, the parts that this placement reaches.
+  constexpr mcu::Needs without_unused(mcu::Needs needs) const requires is_convolution {
+    const FilterLayout& layout = filter->layout();
+    needs.tiles = placement.output.area() > 1;
+    needs.windows = !layout.shape.depthwise && !mcu::takes_vectors(layout, placement);
+    needs.batches = placement.images > 1 || (!layout.shape.depthwise && filter->geometry().groups > 1);
+    return needs;
   }
 
   KernelName kernel(const Backend auto& backend) const {
@@ -14181,8 +14476,13 @@ struct FilterPlan {
   [[gnu::noinline]] void compute(const B& backend, const Pixels<const T>& x, const Pixels<Out>& y, const Slice& slice,
                                  const Addends&... addend) const {
     const Pixels<const T> vectors{x.data, filter->geometry().input_channels, x.first};
-    filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
-                y.rows_of(placement.output.width), slice, addend...);
+    if constexpr (is_convolution && requires { requires !B::needs.batches; }) {
+      filter->run_single(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                         y.rows_of(placement.output.width), slice, addend...);
+    } else {
+      filter->run(backend, as<std::byte>(packed), placement, vectors.rows_of(placement.input.width),
+                  y.rows_of(placement.output.width), slice, addend...);
+    }
   }
 };
 
@@ -14202,15 +14502,49 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 }
 #endif
 
+// ==== lapwing/ops/stream_weights.hpp ====
+// Uses: lapwing/backends/backend.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_stream_weights_hpp
+#define lapwing_b9b844a4_lapwing_ops_stream_weights_hpp
+namespace lapwing_b9b844a4 {
+// The weights of small typed layers that are called a sample at a time, for a backend's `Streams`: kernels that know
+// their sizes at compile time.
+
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+
+/// A backend that a user has derived may have kernels of its own, which must not be passed over.
+template <class B>
+concept StreamingBackend = StaticBackend<B> && std::same_as<B, typename B::Builtin> && requires {
+  typename B::Streams;
+};
+
+/// Beyond this, the call of a job no longer counts.
+inline constexpr Index most_streamed_weights = 1 << 14;
+
+/// Whether a layer with so many weights takes its steps on the backend's `Streams`.
+template <class T, class B, Index Weights>
+concept Streamed = std::same_as<T, float> && StreamingBackend<B> && Weights <= most_streamed_weights;
+
+/// Transposes `count` rows of `depth` weights into rows of columns that lie `width` apart. A bias is rows of depth 1.
+inline void put_columns(float* to, Index width, const float* rows, Index count, Index depth) {
+  for (Index column = 0; column < count; ++column) {
+    for (Index at = 0; at < depth; ++at) to[at * width + column] = rows[column * depth + at];
+  }
+}
+
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}
+#endif
+
 // ==== lapwing/ops/fully_connected.hpp ====
-// Uses: lapwing/ops/conv2d.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_fully_connected_hpp
-#define lapwing_9f591a32_lapwing_ops_fully_connected_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/ops/conv2d.hpp lapwing/ops/stream_weights.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_fully_connected_hpp
+#define lapwing_b9b844a4_lapwing_ops_fully_connected_hpp
+namespace lapwing_b9b844a4 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_9f591a32_ISA {
+namespace detail::inline lapwing_b9b844a4_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -14235,7 +14569,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_9f591a32_ISA
+}  // namespace detail::inline lapwing_b9b844a4_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -14246,6 +14580,15 @@ class FullyConnected
   using Base = typename FullyConnected::FilterLayer;
   static constexpr Index inputs = Base::Rule::geometry.input_channels;
   static constexpr Index outputs = Base::Rule::geometry.output_channels;
+
+  /// Whether it is a head of a few outputs, as ends a model that is called a sample at a time.
+  static constexpr bool is_streamed() {
+    if constexpr (detail::Streamed<T, B, inputs * outputs>) {
+      constexpr detail::FilterLayout layout = Base::Rule::plan_for(B::target()).layout();
+      return layout.kind == detail::DotFormat::kind && layout.panel == outputs;
+    }
+    return false;
+  }
 
  public:
   using Base::Base;
@@ -14267,6 +14610,17 @@ class FullyConnected
     return Base::check(x);
   }
 
+  template <StaticTensor X, StaticTensor Y>
+  Result<> apply_static(const X& x, Y& y) const
+      requires(is_streamed() && X::shape().count() == inputs && X::shape().pixels() == 1) {
+    constexpr detail::FilterLayout layout = Base::plan().layout();
+    const std::byte* packed = this->packed_data();
+    B::Streams::template dots<inputs, outputs>(detail::as<float>(packed + layout.table_offset(0)),
+                                               detail::as<float>(packed + layout.weights_offset()),
+                                               detail::as<detail::FilterHeader>(packed)->clamp, x.data(), y.data());
+    return {};
+  }
+
   void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {
     const Pixels<const T> vectors{x.data(), x.shape().channels() == inputs ? x.pixel_stride() : inputs};
     this->run(x.shape(), vectors.rows_of(1), detail::pixels_of(y).rows_of(1), slice);
@@ -14286,9 +14640,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_dynamic_range_hpp
-#define lapwing_9f591a32_lapwing_ops_dynamic_range_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_dynamic_range_hpp
+#define lapwing_b9b844a4_lapwing_ops_dynamic_range_hpp
+namespace lapwing_b9b844a4 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -14458,16 +14812,16 @@ class DynamicRangePlan {
 #endif
 
 // ==== lapwing/ops/recurrence.hpp ====
-// Uses: lapwing/kernels/product/cortex_m_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_recurrence_hpp
-#define lapwing_9f591a32_lapwing_ops_recurrence_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/kernels/product/mcu_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_recurrence_hpp
+#define lapwing_b9b844a4_lapwing_ops_recurrence_hpp
+namespace lapwing_b9b844a4 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 namespace recurrent {
 
@@ -14619,8 +14973,12 @@ class RecurrentProducts {
     }
   }
 
-  static constexpr cortex_m::Needs needs(const RecurrentWeights<T>& /*weights*/) {
-    return {.depthwise = false, .spare_channels = false, .any_scaling = false, .weight_zero_points = false};
+  static constexpr mcu::Needs needs(const RecurrentWeights<T>& /*weights*/) {
+    return {.depthwise = false,
+            .spare_channels = false,
+            .any_scaling = false,
+            .weight_zero_points = false,
+            .tiles = !Quantized<T>};
   }
 
   void pack(const RecurrentWeights<T>& weights, std::byte* packed) const {
@@ -14795,19 +15153,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_byte_recurrence_hpp
-#define lapwing_9f591a32_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_byte_recurrence_hpp
+#define lapwing_b9b844a4_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_b9b844a4 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -14862,15 +15220,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
-// Uses: lapwing/ops/plan.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_view_hpp
-#define lapwing_9f591a32_lapwing_ops_view_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/core/copy.hpp lapwing/ops/plan.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_view_hpp
+#define lapwing_b9b844a4_lapwing_ops_view_hpp
+namespace lapwing_b9b844a4 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -14886,7 +15244,7 @@ struct ViewPlan {
 
   [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors,
                                   const Slice& /*slice*/) const {
-    std::memmove(tensors.output(), tensors.input(), to_size(bytes));
+    copy_forwards(tensors.output(), tensors.input(), bytes);
   }
 };
 
@@ -14896,9 +15254,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_cast_hpp
-#define lapwing_9f591a32_lapwing_ops_cast_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_cast_hpp
+#define lapwing_b9b844a4_lapwing_ops_cast_hpp
+namespace lapwing_b9b844a4 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -14960,12 +15318,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_attention_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_attention_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -15061,18 +15419,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -15169,18 +15527,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_9f591a32_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_b9b844a4_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_b9b844a4 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -15264,15 +15622,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_9f591a32_lapwing_backends_scalar_hpp
-#define lapwing_9f591a32_lapwing_backends_scalar_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_backends_scalar_hpp
+#define lapwing_b9b844a4_lapwing_backends_scalar_hpp
+namespace lapwing_b9b844a4 {
 // The portable backend.
 
 namespace lapwing {
@@ -15292,7 +15650,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_9f591a32_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_b9b844a4_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -15301,14 +15659,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_concatenate_hpp
-#define lapwing_9f591a32_lapwing_ops_concatenate_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_concatenate_hpp
+#define lapwing_b9b844a4_lapwing_ops_concatenate_hpp
+namespace lapwing_b9b844a4 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -15341,6 +15699,11 @@ struct ConcatenatePlan {
  private:
   void copy_part(const InputBytes& x, const OutputBytes& y, Index start, Index length, Range some) const {
     if (joins_channels) return copy_pixels(x, {y.data + start, y.stride, y.first}, some, length);
+    if (x.stride == pixel_bytes && y.stride == pixel_bytes) {
+      for (Index block = some.begin; block < some.end; ++block)
+        copy_forwards(y.at(block * block_pixels + start), x.at(block * length), length * pixel_bytes);
+      return;
+    }
     for (Index block = some.begin; block < some.end; ++block) {
       copy_pixels({x.at(block * length), x.stride}, {y.at(block * block_pixels + start), y.stride}, {0, length},
                   pixel_bytes);
@@ -15348,9 +15711,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -15397,11 +15760,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -15413,16 +15776,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_compose_hpp
-#define lapwing_9f591a32_lapwing_ops_compose_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_compose_hpp
+#define lapwing_b9b844a4_lapwing_ops_compose_hpp
+namespace lapwing_b9b844a4 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -15716,14 +16079,218 @@ class Arena {
 }
 #endif
 
+// ==== lapwing/ops/conv1d.hpp ====
+// Uses: lapwing/core/copy.hpp lapwing/ops/conv2d.hpp lapwing/ops/stream_weights.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_conv1d_hpp
+#define lapwing_b9b844a4_lapwing_ops_conv1d_hpp
+namespace lapwing_b9b844a4 {
+// The causal convolution along time: a typed layer that remembers the inputs that its next outputs need.
+
+namespace lapwing {
+namespace detail::inline lapwing_b9b844a4_ISA {
+
+/// The sizes of a `Conv1d`, from its weights of shape [outputs][taps][inputs of a group].
+template <FilterSpec Spec>
+struct CausalSizes {
+  static_assert(Spec.rank == 3, "the weights must have 3 axes: output channels, taps and input channels");
+  static_assert(Spec.options.stride == Extent2d{} && Spec.options.padding == Padding{},
+                "a causal convolution gives one output for each input, and so takes no stride or padding");
+
+  static constexpr Index outputs = Spec.extents[0];
+  static constexpr Index taps = Spec.extents[1];
+  static constexpr Index inputs = Spec.extents[2] * Spec.options.groups;
+  static constexpr Index weights = outputs * taps * Spec.extents[2];
+  static constexpr Index dilation = Spec.options.dilation.width;
+  /// The steps before its own that an output reads.
+  static constexpr Index history = (taps - 1) * dilation;
+  /// The steps that fit after those, before the history has to move back. On average it moves one for each.
+  static constexpr Index room = larger<Index>(history, 16);
+
+  template <Index Bytes>
+  using Storage = std::conditional_t<Spec.options.inline_weights, InlineStorage<Bytes>, HeapStorage>;
+};
+
+/// Computes steps as a `Conv2d` on one row.
+template <Numeric T, Backend B, FilterSpec Spec>
+class CausalFilter {
+  using Sizes = CausalSizes<Spec>;
+  using Weights = TensorView<const T, Sizes::outputs, 1, Sizes::taps, Spec.extents[2]>;
+  static constexpr WindowOptions options{.dilation = {1, Sizes::dilation},
+                                         .groups = Spec.options.groups,
+                                         .tuned_for = {1, Sizes::history + 16},
+                                         .inline_weights = Spec.options.inline_weights};
+  using Convolution = Conv2d<T, B, spec_of<Weights>(options)>;
+  static constexpr Index scratch_bytes =
+      Convolution::template scratch_bytes<T>({1, 1, Sizes::history + Sizes::room, Sizes::inputs}, 1);
+
+ public:
+  template <TensorLike W, TensorLike Bias>
+  CausalFilter(const HeldBackend<B>& backend, const W& weights, const Bias& bias, const Requantization& levels,
+               Clamp clamp)
+      : convolution_(backend, {}, Weights{weights.data(), weights.quantization()}, bias, levels, clamp) {}
+
+  /// `x` is at the first tap of the first step.
+  Result<> run(const T* x, const Quantization& levels, const OutputView<T>& y, Range steps) const {
+    return convolution_.apply(
+        {x, {1, 1, Sizes::history + steps.size(), Sizes::inputs}, levels},
+        {y.data() + steps.begin * y.pixel_stride(), {1, 1, steps.size(), Sizes::outputs}, {}, y.pixel_stride()},
+        {scratch_.data(), to_size(scratch_bytes)});
+  }
+
+ private:
+  Convolution convolution_;
+  mutable typename Sizes::template Storage<scratch_bytes> scratch_{scratch_bytes};
+};
+
+/// The same on a backend's `Streams`.
+template <StreamingBackend B, FilterSpec Spec>
+class StreamedFilter {
+  using Sizes = CausalSizes<Spec>;
+  static constexpr Index width = round_up(Sizes::outputs, B::target().lanes);
+  static constexpr Index depth = Sizes::taps * Sizes::inputs;
+  static constexpr Index bytes = (1 + depth) * width * bytes_of<float>;
+
+ public:
+  template <TensorLike W, StaticTensor Bias>
+  StreamedFilter(const HeldBackend<B>& /*backend*/, const W& weights, const Bias& bias,
+                 const Requantization& /*levels*/, Clamp clamp)
+      : clamp_(clamp) {
+    static_assert(std::same_as<ValueOf<Bias>, float> && Bias::shape() == Shape{Sizes::outputs},
+                  "the bias needs one float per output channel");
+    put_columns(as<float>(packed_.data()), width, bias.data(), Sizes::outputs, 1);
+    put_columns(as<float>(packed_.data()) + width, width, weights.data(), Sizes::outputs, depth);
+  }
+
+  template <TensorLike Y>
+  [[gnu::always_inline]] Result<> run(const float* x, const Quantization& /*levels*/, const Y& y, Range steps) const {
+    for (Index step = steps.begin; step < steps.end; ++step, x += Sizes::inputs) {
+      B::Streams::template filter<Sizes::taps, Sizes::inputs, Sizes::outputs>(
+          as<float>(packed_.data()), clamp_, x, Sizes::dilation * Sizes::inputs, y.data() + step * y.pixel_stride());
+    }
+    return {};
+  }
+
+ private:
+  Clamp clamp_;
+  typename Sizes::template Storage<bytes> packed_{bytes};
+};
+
+}  // namespace detail::inline lapwing_b9b844a4_ISA
+
+/// `Conv1d conv{backend, dilation<4>, weights, bias, [requantization,] relu}`, with weights of shape
+/// [output channels][taps][input channels / groups], of which the last tap is the newest input. A call takes one step,
+/// [inputs], or a block of them, [steps][inputs]. The next call goes on from there, and before the first all is zero.
+template <Numeric T, Backend B, detail::FilterSpec Spec>
+class Conv1d : public detail::BackendLayer<Conv1d<T, B, Spec>, B> {
+  using Sizes = detail::CausalSizes<Spec>;
+  static constexpr bool is_streamed = detail::Streamed<T, B, Sizes::weights> && Spec.options.groups == 1;
+  static constexpr Index past_bytes = (Sizes::history + Sizes::room) * Sizes::inputs * detail::bytes_of<T>;
+
+ public:
+  template <TensorLike W, TensorLike Bias>
+  Conv1d(const detail::HeldBackend<B>& backend, WithOptions<Spec.options> /*options*/, const W& weights,
+         const Bias& bias, const Requantization& levels, Clamp clamp = {})
+      : Conv1d::BackendLayer(backend), levels_(levels), filter_(backend, dense(weights), bias, levels, clamp) {
+    reset();
+  }
+
+  template <TensorLike W, TensorLike Bias>
+  Conv1d(const detail::HeldBackend<B>& backend, WithOptions<Spec.options> options, const W& weights, const Bias& bias,
+         Clamp clamp = {})
+      : Conv1d(backend, options, weights, bias, Requantization{}, clamp) {
+    static_assert(!Quantized<T>, "a quantised operator needs a Requantization after its bias");
+  }
+
+  template <Element In>
+  static constexpr bool accepts = std::same_as<In, T>;
+
+  static constexpr Result<Shape> output_shape(const Shape& input) {
+    if (input.rank() < 1 || input.rank() > 2 || input.channels() != Sizes::inputs)
+      return detail::wrong_shape("the input must be one step, or a block of steps, with the weights' channels");
+    return input.with(input.rank() - 1, Sizes::outputs);
+  }
+
+  template <Element In>
+  constexpr Quantization output_quantization(const Quantization& /*input*/) const {
+    return levels_.output;
+  }
+
+  /// Forgets all inputs so far.
+  void reset() {
+    std::fill_n(past(), Sizes::history * Sizes::inputs, static_cast<T>(Quantized<T> ? levels_.input.zero_point : 0));
+    first_ = 0;
+  }
+
+  Result<> apply(const detail::InputView<T>& x, const detail::OutputView<T>& y, Scratch /*scratch*/) const {
+    if (const Result<> checked = detail::check_input(x, levels_.input); !checked) return checked;
+    return advance(x, y, x.shape().pixels());
+  }
+
+  template <StaticTensor X, StaticTensor Y>
+  Result<> apply_static(const X& x, Y& y) const requires is_streamed {
+    constexpr Index steps = X::shape().pixels();
+    return advance(x.view(), y.view(), steps);
+  }
+
+ private:
+  template <TensorLike W>
+  static const W& dense(const W& weights) {
+    detail::expect(weights.view().is_dense(), "weights cannot have a pixel stride");
+    return weights;
+  }
+
+  static constexpr auto filter_type() {
+    if constexpr (is_streamed) {
+      return std::type_identity<detail::StreamedFilter<B, Spec>>{};
+    } else {
+      return std::type_identity<detail::CausalFilter<T, B, Spec>>{};
+    }
+  }
+
+  T* past() const { return detail::as<T>(past_.data()); }
+
+  template <TensorLike X, TensorLike Y>
+  [[gnu::always_inline]] Result<> advance(const X& x, const Y& y, Index steps) const {
+    constexpr Index inputs = Sizes::inputs;
+    for (Index done = 0; done < steps;) {
+      if (first_ == Sizes::room) {
+        detail::copy_forwards(past(), past() + first_ * inputs, Sizes::history * inputs * detail::bytes_of<T>);
+        first_ = 0;
+      }
+      const Index count = steps == 1 ? 1 : detail::smaller(steps - done, Sizes::room - first_);
+      T* oldest = past() + first_ * inputs;
+      for (Index step = 0; step < count; ++step)
+        std::memcpy(oldest + (Sizes::history + step) * inputs, x.data() + (done + step) * x.pixel_stride(),
+                    inputs * sizeof(T));
+      if (const Result<> ran = filter_.run(oldest, levels_.input, y, {done, done + count}); !ran) return ran;
+      first_ += count;
+      done += count;
+    }
+    return {};
+  }
+
+  Requantization levels_;
+  typename decltype(filter_type())::type filter_;
+  mutable typename Sizes::template Storage<past_bytes> past_{past_bytes};
+  mutable Index first_ = 0;  ///< The step of `past_` at which the history starts.
+};
+
+template <Backend B, WindowOptions Options, detail::WeightSource W, class... Rest>
+Conv1d(const B&, WithOptions<Options>, const W&, const Rest&...)
+    -> Conv1d<typename W::Value, B, detail::spec_of<W>(Options)>;
+
+}  // namespace lapwing
+}
+#endif
+
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_convert_any_hpp
-#define lapwing_9f591a32_lapwing_ops_convert_any_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_convert_any_hpp
+#define lapwing_b9b844a4_lapwing_ops_convert_any_hpp
+namespace lapwing_b9b844a4 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Neighbouring elements that share a scale, or whose scales are neighbours too.
 struct ScaleRun {
@@ -15870,20 +16437,20 @@ struct AnyConversionPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_convert_hpp
-#define lapwing_9f591a32_lapwing_ops_convert_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_convert_hpp
+#define lapwing_b9b844a4_lapwing_ops_convert_hpp
+namespace lapwing_b9b844a4 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -15935,9 +16502,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -16036,7 +16603,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -16122,9 +16689,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_convolution_hpp
-#define lapwing_9f591a32_lapwing_ops_convolution_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_convolution_hpp
+#define lapwing_b9b844a4_lapwing_ops_convolution_hpp
+namespace lapwing_b9b844a4 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -16335,9 +16902,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_copy_hpp
-#define lapwing_9f591a32_lapwing_ops_copy_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_copy_hpp
+#define lapwing_b9b844a4_lapwing_ops_copy_hpp
+namespace lapwing_b9b844a4 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -16405,9 +16972,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_9f591a32_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_b9b844a4_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_b9b844a4 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -16460,15 +17027,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_redo_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_redo_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_redo_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_redo_hpp
+namespace lapwing_b9b844a4 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -16510,22 +17077,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_phases_hpp
-#define lapwing_9f591a32_lapwing_ops_phases_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_phases_hpp
+#define lapwing_b9b844a4_lapwing_ops_phases_hpp
+namespace lapwing_b9b844a4 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -16594,19 +17161,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_deconv2d_hpp
-#define lapwing_9f591a32_lapwing_ops_deconv2d_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_deconv2d_hpp
+#define lapwing_b9b844a4_lapwing_ops_deconv2d_hpp
+namespace lapwing_b9b844a4 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_9f591a32_ISA {
+namespace detail::inline lapwing_b9b844a4_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -17045,7 +17612,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_9f591a32_ISA
+}  // namespace detail::inline lapwing_b9b844a4_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -17065,9 +17632,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_deconvolution_hpp
-#define lapwing_9f591a32_lapwing_ops_deconvolution_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_deconvolution_hpp
+#define lapwing_b9b844a4_lapwing_ops_deconvolution_hpp
+namespace lapwing_b9b844a4 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -17086,7 +17653,7 @@ struct PreparedDeconvolution : DeconvolutionPlan<T, Out> {
     visit(this->target(), this->geometry(), this->crop(), TunedFor{tuned_for});
   }
   static constexpr bool is_depthwise() { return false; }
-  static constexpr cortex_m::Needs needs(const FilterWeights<T>& values) { return needs_of<Out>(values); }
+  static constexpr mcu::Needs needs(const FilterWeights<T>& values) { return needs_of<Out>(values); }
 
   Extent2d tuned_for;
 };
@@ -17180,9 +17747,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_determinant_hpp
-#define lapwing_9f591a32_lapwing_ops_determinant_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_determinant_hpp
+#define lapwing_b9b844a4_lapwing_ops_determinant_hpp
+namespace lapwing_b9b844a4 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -17257,9 +17824,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_extend_hpp
-#define lapwing_9f591a32_lapwing_ops_extend_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_extend_hpp
+#define lapwing_b9b844a4_lapwing_ops_extend_hpp
+namespace lapwing_b9b844a4 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -17338,9 +17905,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_find_keys_hpp
-#define lapwing_9f591a32_lapwing_ops_find_keys_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_find_keys_hpp
+#define lapwing_b9b844a4_lapwing_ops_find_keys_hpp
+namespace lapwing_b9b844a4 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -17404,9 +17971,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_fourier_hpp
-#define lapwing_9f591a32_lapwing_ops_fourier_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_fourier_hpp
+#define lapwing_b9b844a4_lapwing_ops_fourier_hpp
+namespace lapwing_b9b844a4 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -17569,9 +18136,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_gather_hpp
-#define lapwing_9f591a32_lapwing_ops_gather_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_gather_hpp
+#define lapwing_b9b844a4_lapwing_ops_gather_hpp
+namespace lapwing_b9b844a4 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -17664,14 +18231,14 @@ struct Gather {
 #endif
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
-// Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_recurrent_layer_hpp
-#define lapwing_9f591a32_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp lapwing/ops/stream_weights.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_recurrent_layer_hpp
+#define lapwing_b9b844a4_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_b9b844a4 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -17735,6 +18302,7 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   using T = typename Cell::Value;
   static constexpr Index units = Sizes.units;
   static constexpr Index width = Op::gate_count * units;
+  static constexpr bool is_streamed = Streamed<T, B, (Sizes.inputs + units) * width>;
 
  public:
   static constexpr Op fixed() { return {.options = {.keeps_state = true}}; }
@@ -17751,8 +18319,18 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   auto& hidden() const { return std::get<4>(this->held()).tensor; }
 
   Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch /*scratch*/) const {
+    if constexpr (is_streamed) {
+      if (takes_streams_) return stream(x, y, x.shape().pixels());
+    }
     const Index packed = products_.packed_bytes();
     return Base::apply(x, y, {memory_.data() + packed, to_size(memory_.size() - packed)});
+  }
+
+  template <StaticTensor X, StaticTensor Y>
+  Result<> apply_static(const X& x, Y& y) const requires is_streamed {
+    if (!takes_streams_) return apply(input_view(x), output_view(y), {});
+    constexpr Index steps = X::shape().pixels();
+    return stream(x.view(), y.view(), steps);
   }
 
   constexpr Result<> check(const InputView<T>& x) const { return check_input(x, input_levels_); }
@@ -17785,6 +18363,12 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
                     .input_zero_point = input_levels.zero_point,
                     .hidden_zero_point = hidden().quantization().zero_point},
                    memory_.data());
+    if constexpr (is_streamed) {
+      unsigned taken = 0;
+      for (const Index place : places_of(op)) taken |= is_below(place, Op::gate_count) ? 1U << place : 0;
+      takes_streams_ = late_gates == 0 && taken + 1 == 1U << Op::gate_count;
+      if (takes_streams_) pack_streams(op, input_weights.data(), hidden_weights.data(), input_bias, hidden_bias);
+    }
   }
 
   template <StaticTensor Bias>
@@ -17795,6 +18379,60 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   }
 
  private:
+  static constexpr bool is_lstm = Cell::cell_bytes > 0;
+
+  /// Where the rows of each gate are, in the order that `Streams` has them.
+  static constexpr std::array<Index, Op::gate_count> places_of(const Op& op) {
+    if constexpr (is_lstm) {
+      return {op.gates.input, op.gates.forget, op.gates.update, op.gates.output};
+    } else {
+      return {op.gates.update, op.gates.reset, 2};
+    }
+  }
+
+  static constexpr Index padded_units() {
+    if constexpr (is_streamed) return round_up(units, B::target().lanes);
+    return 0;
+  }
+
+  /// The rows of the input and of the hidden state, and two biases.
+  static constexpr Index stream_bytes() {
+    return (Sizes.inputs + units + 2) * Op::gate_count * padded_units() * bytes_of<float>;
+  }
+
+  void pack_streams(const Op& op, const float* input, const float* hidden, const float* input_bias,
+                    const float* hidden_bias) {
+    float* row = as<float>(streams_.data());
+    const auto put = [&](const float* rows, Index depth) {
+      constexpr Index row_length = Op::gate_count * padded_units();
+      for (Index gate = 0; const Index place : places_of(op))
+        put_columns(row + gate++ * padded_units(), row_length, rows + place * units * depth, units, depth);
+      row += depth * row_length;
+    };
+    put(input_bias, 1);
+    put(input, Sizes.inputs);
+    if constexpr (!is_lstm) put(hidden_bias, 1);
+    put(hidden, units);
+  }
+
+  template <TensorLike X, TensorLike Y>
+  [[gnu::always_inline]] Result<> stream(const X& x, const Y& y, Index steps) const {
+    const float* weights = as<float>(streams_.data());
+    float* state = hidden().data();
+    for (Index step = 0; step < steps; ++step) {
+      const float* input = x.data() + step * x.pixel_stride();
+      if constexpr (is_lstm) {
+        const float clip = this->attributes().cell_clip;
+        B::Streams::template lstm<Sizes.inputs, units>(weights, clip > 0 ? Clamp{-clip, clip} : Clamp{}, input, state,
+                                                       std::get<5>(this->held()).tensor.data());
+      } else {
+        B::Streams::template gru<Sizes.inputs, units>(weights, input, state);
+      }
+      std::memcpy(y.data() + step * y.pixel_stride(), state, units * sizeof(float));
+    }
+    return {};
+  }
+
   static constexpr RecurrentProducts<T> products_for(const Target& target, Index late_gates) {
     return {target, Sizes.inputs, units, width, late_gates * units, {{1, 1}}};
   }
@@ -17807,7 +18445,7 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   static constexpr auto make_storage() {
     if constexpr (Sizes.is_inline) {
       static_assert(StaticBackend<B>, "inline weights need a backend whose kernels are known at compile time");
-      constexpr Index late_gates = Cell::cell_bytes == 0 ? 1 : 0;
+      constexpr Index late_gates = is_lstm ? 0 : 1;
       return Type<InlineStorage<larger(bytes_for(products_for(B::target(), 0)),
                                        bytes_for(products_for(B::target(), late_gates)))>>{};
     } else {
@@ -17818,22 +18456,26 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   Quantization input_levels_;
   RecurrentProducts<T> products_;
   mutable typename decltype(make_storage())::type memory_;
+  /// The weights again, where the backend has `Streams` for so small a layer. Options that those lack go the usual way.
+  std::conditional_t<Sizes.is_inline || !is_streamed, InlineStorage<stream_bytes()>, HeapStorage> streams_{
+      stream_bytes()};
+  bool takes_streams_ = false;
 };
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_gru_hpp
-#define lapwing_9f591a32_lapwing_ops_gru_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_gru_hpp
+#define lapwing_b9b844a4_lapwing_ops_gru_hpp
+namespace lapwing_b9b844a4 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 struct GruCell {
   using Value = float;
@@ -17859,9 +18501,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -17899,7 +18541,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -17940,9 +18582,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_9f591a32_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_b9b844a4_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_b9b844a4 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -18047,12 +18689,12 @@ struct HeatmapPeaks {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_sigmoid16_hpp
-#define lapwing_9f591a32_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_kernels_sigmoid16_hpp
+#define lapwing_b9b844a4_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_b9b844a4 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_9f591a32_ISA {
+namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -18092,20 +18734,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_9f591a32_ISA
+}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
 }
 #endif
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_pool2d_hpp
-#define lapwing_9f591a32_lapwing_ops_pool2d_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_pool2d_hpp
+#define lapwing_b9b844a4_lapwing_ops_pool2d_hpp
+namespace lapwing_b9b844a4 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -18166,9 +18808,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -18211,7 +18853,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -18256,9 +18898,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_sampled_softmax_hpp
-#define lapwing_9f591a32_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_sampled_softmax_hpp
+#define lapwing_b9b844a4_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_b9b844a4 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18341,9 +18983,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/int16.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/pool2d.hpp lapwing/ops/sampled_softmax.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_int16_hpp
-#define lapwing_9f591a32_lapwing_ops_int16_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_int16_hpp
+#define lapwing_b9b844a4_lapwing_ops_int16_hpp
+namespace lapwing_b9b844a4 {
 // Activations and pooling on int16 levels, in the arithmetic of the microcontroller runtimes.
 
 namespace lapwing::detail {
@@ -18499,13 +19141,13 @@ struct Int16Pool {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_layer_norm_hpp
-#define lapwing_9f591a32_lapwing_ops_layer_norm_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_layer_norm_hpp
+#define lapwing_b9b844a4_lapwing_ops_layer_norm_hpp
+namespace lapwing_b9b844a4 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_9f591a32_ISA {
+namespace detail::ops::inline lapwing_b9b844a4_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -18549,7 +19191,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_9f591a32_ISA
+}  // namespace detail::ops::inline lapwing_b9b844a4_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -18578,9 +19220,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_levels_hpp
-#define lapwing_9f591a32_lapwing_ops_levels_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_levels_hpp
+#define lapwing_b9b844a4_lapwing_ops_levels_hpp
+namespace lapwing_b9b844a4 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -18763,14 +19405,14 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_lstm_hpp
-#define lapwing_9f591a32_lapwing_ops_lstm_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_lstm_hpp
+#define lapwing_b9b844a4_lapwing_ops_lstm_hpp
+namespace lapwing_b9b844a4 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -18865,9 +19507,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -18955,7 +19597,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -19016,14 +19658,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_matmul_hpp
-#define lapwing_9f591a32_lapwing_ops_matmul_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_matmul_hpp
+#define lapwing_b9b844a4_lapwing_ops_matmul_hpp
+namespace lapwing_b9b844a4 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -19135,9 +19777,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -19176,7 +19818,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -19218,9 +19860,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_max_pool_regions_hpp
-#define lapwing_9f591a32_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_max_pool_regions_hpp
+#define lapwing_b9b844a4_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_b9b844a4 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -19303,14 +19945,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_mean_hpp
-#define lapwing_9f591a32_lapwing_ops_mean_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_mean_hpp
+#define lapwing_b9b844a4_lapwing_ops_mean_hpp
+namespace lapwing_b9b844a4 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -19484,9 +20126,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -19534,7 +20176,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 
 }  // namespace detail
 
@@ -19568,9 +20210,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_noise_hpp
-#define lapwing_9f591a32_lapwing_ops_noise_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_noise_hpp
+#define lapwing_b9b844a4_lapwing_ops_noise_hpp
+namespace lapwing_b9b844a4 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -19662,14 +20304,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_pad_hpp
-#define lapwing_9f591a32_lapwing_ops_pad_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_pad_hpp
+#define lapwing_b9b844a4_lapwing_ops_pad_hpp
+namespace lapwing_b9b844a4 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -19765,9 +20407,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -19821,7 +20463,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -19859,9 +20501,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_real_sums_hpp
-#define lapwing_9f591a32_lapwing_ops_real_sums_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_real_sums_hpp
+#define lapwing_b9b844a4_lapwing_ops_real_sums_hpp
+namespace lapwing_b9b844a4 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -19998,9 +20640,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_reduce_hpp
-#define lapwing_9f591a32_lapwing_ops_reduce_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_reduce_hpp
+#define lapwing_b9b844a4_lapwing_ops_reduce_hpp
+namespace lapwing_b9b844a4 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -20141,9 +20783,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_rescale_hpp
-#define lapwing_9f591a32_lapwing_ops_rescale_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_rescale_hpp
+#define lapwing_b9b844a4_lapwing_ops_rescale_hpp
+namespace lapwing_b9b844a4 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -20223,14 +20865,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_reshape_hpp
-#define lapwing_9f591a32_lapwing_ops_reshape_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_reshape_hpp
+#define lapwing_b9b844a4_lapwing_ops_reshape_hpp
+namespace lapwing_b9b844a4 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -20248,9 +20890,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -20269,11 +20911,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -20296,16 +20938,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_resize_hpp
-#define lapwing_9f591a32_lapwing_ops_resize_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_resize_hpp
+#define lapwing_b9b844a4_lapwing_ops_resize_hpp
+namespace lapwing_b9b844a4 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -20320,7 +20962,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -20441,9 +21083,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -20481,7 +21123,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -20519,13 +21161,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_rotary_hpp
-#define lapwing_9f591a32_lapwing_ops_rotary_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_rotary_hpp
+#define lapwing_b9b844a4_lapwing_ops_rotary_hpp
+namespace lapwing_b9b844a4 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_9f591a32_ISA {
+namespace detail::ops::inline lapwing_b9b844a4_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -20635,7 +21277,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_9f591a32_ISA
+}  // namespace detail::ops::inline lapwing_b9b844a4_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -20656,9 +21298,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/round_blocks.hpp ====
 // Uses: lapwing/kernels/blocks/format.hpp lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_round_blocks_hpp
-#define lapwing_9f591a32_lapwing_ops_round_blocks_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_round_blocks_hpp
+#define lapwing_b9b844a4_lapwing_ops_round_blocks_hpp
+namespace lapwing_b9b844a4 {
 // Rounds the input of products with small weights ahead of them, so that several can share the work.
 
 namespace lapwing::detail::ops {
@@ -20704,9 +21346,9 @@ struct RoundBlocks {
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_sample_hpp
-#define lapwing_9f591a32_lapwing_ops_sample_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_sample_hpp
+#define lapwing_b9b844a4_lapwing_ops_sample_hpp
+namespace lapwing_b9b844a4 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -20941,9 +21583,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_scatter_hpp
-#define lapwing_9f591a32_lapwing_ops_scatter_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_scatter_hpp
+#define lapwing_b9b844a4_lapwing_ops_scatter_hpp
+namespace lapwing_b9b844a4 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -21102,9 +21744,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_select_hpp
-#define lapwing_9f591a32_lapwing_ops_select_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_select_hpp
+#define lapwing_b9b844a4_lapwing_ops_select_hpp
+namespace lapwing_b9b844a4 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -21160,14 +21802,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_softmax_hpp
-#define lapwing_9f591a32_lapwing_ops_softmax_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_softmax_hpp
+#define lapwing_b9b844a4_lapwing_ops_softmax_hpp
+namespace lapwing_b9b844a4 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_9f591a32_ISA {
+inline namespace lapwing_b9b844a4_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -21204,9 +21846,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_9f591a32_ISA
+}  // namespace lapwing_b9b844a4_ISA
 
-namespace ops::inline lapwing_9f591a32_ISA {
+namespace ops::inline lapwing_b9b844a4_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -21243,7 +21885,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_9f591a32_ISA
+}  // namespace ops::inline lapwing_b9b844a4_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -21290,10 +21932,10 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 #endif
 
 // ==== lapwing/ops/strided_copy.hpp ====
-// Uses: lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_strided_copy_hpp
-#define lapwing_9f591a32_lapwing_ops_strided_copy_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/core/copy.hpp lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
+#ifndef lapwing_b9b844a4_lapwing_ops_strided_copy_hpp
+#define lapwing_b9b844a4_lapwing_ops_strided_copy_hpp
+namespace lapwing_b9b844a4 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -21350,6 +21992,9 @@ class StridedCopy {
   }
 
   [[gnu::always_inline]] void run(const Backend auto& /*backend*/, const Tensors& tensors, const Slice& slice) const {
+    // An exported model knows, and links the walk only if it needs it.
+    if (block_ == bytes_ && !slice.units.empty())
+      return copy_forwards(tensors.output(), tensors.input() + start_, bytes_);
     run(tensors.input(), tensors.output(), slice.units);
   }
 
@@ -21418,9 +22063,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_strided_hpp
-#define lapwing_9f591a32_lapwing_ops_strided_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_strided_hpp
+#define lapwing_b9b844a4_lapwing_ops_strided_hpp
+namespace lapwing_b9b844a4 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -21524,9 +22169,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_suppression_hpp
-#define lapwing_9f591a32_lapwing_ops_suppression_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_suppression_hpp
+#define lapwing_b9b844a4_lapwing_ops_suppression_hpp
+namespace lapwing_b9b844a4 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -21666,9 +22311,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_tabulate_hpp
-#define lapwing_9f591a32_lapwing_ops_tabulate_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_tabulate_hpp
+#define lapwing_b9b844a4_lapwing_ops_tabulate_hpp
+namespace lapwing_b9b844a4 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -21746,9 +22391,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/time_filter.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_time_filter_hpp
-#define lapwing_9f591a32_lapwing_ops_time_filter_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_time_filter_hpp
+#define lapwing_b9b844a4_lapwing_ops_time_filter_hpp
+namespace lapwing_b9b844a4 {
 // The second half of an SVDF layer: a short memory of each filter's responses, weighed over time.
 
 namespace lapwing::detail::ops {
@@ -21900,9 +22545,9 @@ struct TimeFilter {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_top_places_hpp
-#define lapwing_9f591a32_lapwing_ops_top_places_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_top_places_hpp
+#define lapwing_b9b844a4_lapwing_ops_top_places_hpp
+namespace lapwing_b9b844a4 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -22002,13 +22647,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_triangle_hpp
-#define lapwing_9f591a32_lapwing_ops_triangle_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_triangle_hpp
+#define lapwing_b9b844a4_lapwing_ops_triangle_hpp
+namespace lapwing_b9b844a4 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_9f591a32_ISA {
+namespace detail::ops::inline lapwing_b9b844a4_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -22072,7 +22717,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_9f591a32_ISA
+}  // namespace detail::ops::inline lapwing_b9b844a4_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -22092,9 +22737,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_update_slice_hpp
-#define lapwing_9f591a32_lapwing_ops_update_slice_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_update_slice_hpp
+#define lapwing_b9b844a4_lapwing_ops_update_slice_hpp
+namespace lapwing_b9b844a4 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -22156,9 +22801,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_window_fold_hpp
-#define lapwing_9f591a32_lapwing_ops_window_fold_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_window_fold_hpp
+#define lapwing_b9b844a4_lapwing_ops_window_fold_hpp
+namespace lapwing_b9b844a4 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -22367,9 +23012,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/audio/framing.hpp lapwing/ops/audio/loudness.hpp lapwing/ops/audio/real_fft.hpp lapwing/ops/audio/spectrum.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/int16.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/round_blocks.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/time_filter.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_list_hpp
-#define lapwing_9f591a32_lapwing_ops_list_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_list_hpp
+#define lapwing_b9b844a4_lapwing_ops_list_hpp
+namespace lapwing_b9b844a4 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -22462,9 +23107,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_9f591a32_lapwing_ops_widen_hpp
-#define lapwing_9f591a32_lapwing_ops_widen_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_ops_widen_hpp
+#define lapwing_b9b844a4_lapwing_ops_widen_hpp
+namespace lapwing_b9b844a4 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -22494,9 +23139,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_9f591a32_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_9f591a32_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_9f591a32 {
+#ifndef lapwing_b9b844a4_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_b9b844a4_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_b9b844a4 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -22566,33 +23211,71 @@ class SysTickClock {
 }
 #endif
 
-// ==== lapwing/kernels/cortex_m/portable.hpp ====
-// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/cortex_m_format.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_portable_hpp
-#define lapwing_9f591a32_lapwing_kernels_cortex_m_portable_hpp
-namespace lapwing_9f591a32 {
-// What a Cortex-M core supplies to the kernels, as plain loops over the same packed bytes. They are the definition of
-// the assembly, take the cases that it leaves, and let a model that was exported for a board run on a laptop.
+// ==== lapwing/kernels/mcu/tile.hpp ====
+// Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/mcu_format.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_tile_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_tile_hpp
+namespace lapwing_b9b844a4 {
+// What the kernels of microcontrollers hand to a core's inner loops.
 
-namespace lapwing::detail::cortex_m {
+namespace lapwing::detail::mcu {
 
-/// How a filter's sums become levels, read from its header once for a whole job.
-struct Finishing {
-  explicit Finishing(const PackedFilter& filter)
-      : words(as<std::int32_t>(filter.bytes + FilterLayout::header_bytes)),
-        table_length(filter.layout->padded_columns),
-        output(filter.header().output),
-        layout(filter.layout),
-        scaling(filter.header().scaling),
-        is_short(scaling == Scaling::fixed_point && filter.header().shifts_right) {}
+/// What the inner loops add up in. For int16, longer sums are made of several.
+template <Multiplicand T>
+using Sum = std::conditional_t<AnyQuantized<T>, std::int32_t, float>;
 
-  const std::int32_t* words;
-  Index table_length;
-  OutputLevels output;
-  const FilterLayout* layout;
-  Scaling scaling;
-  bool is_short;  ///< The assembly's arithmetic applies.
+template <Multiplicand T>
+using DenseWeight = std::conditional_t<AnyQuantized<T>, std::int8_t, float>;
+
+template <Multiplicand T>
+using DepthwiseWeight = std::conditional_t<AnyQuantized<T>, std::int16_t, float>;
+
+/// The sums of some columns of a few pixels.
+template <Multiplicand T>
+struct Block {
+  Sum<T>* sums;  ///< A row for each pixel, `Tiling::chunk` apart.
+  Index first;
+  Index columns;
+  Index pixels;
 };
+
+/// A block of a dense filter, with what it is made from, over a stretch of the depth.
+template <Multiplicand T>
+struct Tile : Block<T> {
+  const T* patches[most_tile_pixels];
+  const DenseWeight<T>* weights;  ///< Of the first column, which starts a panel.
+  Index stride;                   ///< The whole depth, as packed.
+  Range depth;
+  std::int32_t* staged;
+  std::uint32_t level_sums[3];  ///< Of each patch, if the core's `stage` wants them.
+};
+
+/// The pixels under the taps of one window: each is `offset` elements past its entry in `list`.
+template <Multiplicand T>
+struct Taps {
+  const T* const* list;
+  Index offset;
+};
+
+/// How a sum times a scale below one half becomes a whole number.
+enum class Rounds : std::uint8_t {
+  twice,          ///< `Scaling::fixed_point`.
+  twice_upwards,  ///< The same in fewer steps, where the activation hides what negative results come to.
+  once,           ///< `Scaling::short_multiplier`.
+};
+
+/// `taps_inside`, in little flash. Its two forms cost several hundred bytes wherever they are inlined.
+[[gnu::noinline]] inline Range taps_within(Index start, Index taps, Index dilation, Index input) {
+  Range inside{0, taps};
+  while (!inside.empty() && start + inside.begin * dilation < 0) ++inside.begin;
+  while (!inside.empty() && start + (inside.end - 1) * dilation >= input) --inside.end;
+  return inside;
+}
+
+/// A filter's biases and scales.
+inline const std::int32_t* words_of(const PackedFilter& filter) {
+  return as<std::int32_t>(filter.bytes + FilterLayout::header_bytes);
+}
 
 /// A quantised addition in which every scale shifts right. An operand enters as `level * lift + offset`.
 struct Addition {
@@ -22608,37 +23291,346 @@ struct Addition {
   OutputLevels output;
 };
 
+}  // namespace lapwing::detail::mcu
+}
+#endif
+
+// ==== lapwing/kernels/mcu/portable.hpp ====
+// Uses: lapwing/core/word.hpp lapwing/kernels/mcu/tile.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_portable_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_portable_hpp
+namespace lapwing_b9b844a4 {
+// What a core supplies to the kernels, in plain C++ with its sums in registers. The Cortex-M0+ and M3, Xtensa and
+// RV32 run it. It also defines the assembly, and lets a model that was exported for that run on a laptop.
+
+namespace lapwing::detail::mcu {
+
+/// How many sums of a type the processor's registers hold beside their operands.
+template <Multiplicand T>
+inline constexpr Index sums_in_registers =
+#if defined(__thumb2__)
+    AnyQuantized<T> ? 8 : 16;
+#elif defined(__thumb__) || defined(__XTENSA__) || defined(__riscv_32e)
+    AnyQuantized<T> ? 4 : 8;
+#else
+    16;
+#endif
+
+/// Integers wrap, as they do in the assembly.
+template <Multiplicand T>
+using RunningSum = std::conditional_t<AnyQuantized<T>, std::uint32_t, float>;
+
+template <Multiplicand T>
+[[gnu::always_inline]] inline RunningSum<T> product_of(T element, Sum<T> weight) {
+  return static_cast<RunningSum<T>>(static_cast<Sum<T>>(element) * weight);
+}
+
+/// Has the compiler hold a value in a register here, and forget how it came about. Left alone, it reorders the sums and
+/// the addresses of an unrolled loop until they no longer fit the registers.
+template <class Value>
+[[gnu::always_inline]] inline void pin([[maybe_unused]] Value& value) {
+  if constexpr (!std::floating_point<Value>) asm volatile("" : "+r"(value));
+}
+
+template <Multiplicand T>
+[[gnu::always_inline]] inline void multiply_add(RunningSum<T>& sum, T element, Sum<T> weight) {
+  sum += product_of(element, weight);
+  pin(sum);
+}
+
+/// `value` times a scale in its stored form, with one more bit, which is to be rounded upwards.
+template <Rounds How>
+[[gnu::always_inline]] inline std::int32_t scaled_halves(std::int32_t value, FixedMultiplier stored) {
+  const auto mantissa = static_cast<std::uint32_t>(stored.mantissa);
+#if defined(__thumb__) && !defined(__thumb2__)
+  // The Cortex-M0 has no long multiplication, and the library's is of two 64-bit numbers.
+  const std::uint32_t low = static_cast<std::uint32_t>(value) & 0xFFFF;
+  const std::uint32_t carry = low * (mantissa >> 16) + (low * (mantissa & 0xFFFF) >> 16);
+  const std::int32_t middle = (value >> 16) * static_cast<std::int32_t>(mantissa & 0xFFFF) +
+                              static_cast<std::int32_t>(carry & 0xFFFF) - (How == Rounds::once ? 0 : 0x8000);
+  std::int32_t high = (value >> 16) * static_cast<std::int32_t>(mantissa >> 16) +
+                      static_cast<std::int32_t>(carry >> 16) + (middle >> 16) + (How == Rounds::once ? 0 : 1);
+#else
+  const std::int64_t product = std::int64_t{value} * std::int64_t{mantissa};
+  auto high = static_cast<std::int32_t>(product >> 32);
+  if constexpr (How != Rounds::once) high += static_cast<std::int32_t>(static_cast<std::uint32_t>(product) >> 31);
+#endif
+  if constexpr (How == Rounds::twice) high += high >> 31;
+  return high >> (stored.exponent - 1);
+}
+
+/// From such halves to a level.
+class HalvesToLevel {
+ public:
+  explicit HalvesToLevel(const OutputLevels& output)
+      : low_(2 * (output.low - output.zero_point)),
+        high_(2 * (output.high - output.zero_point)),
+        offset_(2 * output.zero_point + 1) {}
+
+  [[gnu::always_inline]] std::int32_t operator()(std::int32_t halves) const {
+    return (clamped(halves, low_, high_) + offset_) >> 1;
+  }
+
+ private:
+  std::int32_t low_;
+  std::int32_t high_;
+  std::int32_t offset_;
+};
+
 template <Target PackedFor>
 struct Portable {
   static constexpr Target target = PackedFor;
-  static constexpr const char* isa = "portable";
+  static constexpr const char* isa = PackedFor == generic_target ? "generic" : "portable";
   static constexpr Needs needs = {};
-  /// Whether there are `finish_short`, `multiply_tile`, `sum_taps`, `add`, `keep_larger` and `accumulate` too.
-  static constexpr bool is_native = false;
 
-  static void copy(void* to, const void* from, Index bytes) { std::memcpy(to, from, to_size(bytes)); }
-  static void fill(void* to, std::int32_t level, Index bytes) { std::memset(to, level & 0xFF, to_size(bytes)); }
+  template <Multiplicand T>
+  static constexpr Tiling tiling = tiling_of(PackedFor, product_types<T>);
 
-  /// One patch times four columns that lie `stride` apart.
-  template <Quantized T>
-  static void multiply_four(const T* patch, const T* weights, Index stride, std::int32_t* sums, Index depth) {
-    for (Index column = 0; column < 4; ++column, weights += stride) {
-      std::int32_t sum = 0;
-      for (Index i = 0; i < depth; ++i) sum = wrapping_add(sum, level_of(patch[i]) * level_of(weights[i]));
-      sums[column] = sum;
+  /// `to` is aligned to 4 bytes, and its last word may be filled whole.
+  template <Element T>
+  static void fill_words(T* to, T value, Index count) {
+    std::fill_n(to, count, value);
+  }
+
+  /// Puts a patch into its place among the tile's. They take turns, four elements at a time.
+  template <Multiplicand T>
+  static void stage([[maybe_unused]] Tile<T>& tile, [[maybe_unused]] Index slot) {
+    if constexpr (tiling<T>.staged_bytes > 0) {
+      using Four = Word<4 * bytes_of<T>>;
+      const Four* from = as<Four>(tile.patches[slot]);
+      const Four* end = as<Four>(tile.patches[slot] + tile.stride);
+      Four* to = as<Four>(tile.staged) + slot;
+      if (reinterpret_cast<std::uintptr_t>(from) % 4 != 0) {
+        for (; from != end; to += tiling<T>.pixels) *to = *from++;
+        return;
+      }
+      for (Index turn = 0; from != end; ++from, turn += tiling<T>.pixels)
+        __builtin_memcpy(__builtin_assume_aligned(to + turn, 4), __builtin_assume_aligned(from, 4), sizeof(Four));
     }
   }
 
-  /// Adds the bias to the sums of `count` columns from `first` on, scales them and stores their levels.
+  /// Called for a patch that is multiplied by itself, where it lies.
+  template <Multiplicand T>
+  static void stage_single(Tile<T>& /*tile*/) {}
+
+  /// For one pixel, or for all that a tile has.
+  template <Index Pixels, Multiplicand T>
+  static void multiply(const Tile<T>& tile) {
+    constexpr Index panel = tiling<T>.panel;
+    constexpr Index fitting = clamped<Index>(sums_in_registers<T> / panel, 1, Pixels);
+    constexpr Index rows = Pixels % fitting == 0 ? fitting : 1;
+    constexpr bool is_staged = Pixels > 1 && tiling<T>.staged_bytes > 0;
+    Index whole = 0;
+    if constexpr (!is_dsp_pair(target, product_types<T>, panel)) {
+      whole = tile.columns & -panel;
+      for (Index pixel = 0; pixel < Pixels && whole > 0; pixel += rows)
+        multiply_panels<rows, is_staged>(tile, pixel, whole);
+    }
+    if (whole < tile.columns) multiply_singly<is_staged>(tile, Pixels, whole);
+  }
+
+  /// A block of whole panels of a depthwise filter, from `count` taps of each pixel. `weights` are its first column's.
+  template <Multiplicand T>
+  static void sum_taps(const Block<T>& block, const Taps<T>* taps, Index count, const DepthwiseWeight<T>* weights) {
+    constexpr Index panel = tiling<T>.depthwise_panel;
+    constexpr Index most_panels = larger<Index>(1, (sums_in_registers<T> < 16 ? 4 : AnyQuantized<T> ? 16 : 8) / panel);
+    for (Index pixel = 0; pixel < block.pixels; ++pixel) {
+      const Taps<T> own{taps[pixel].list, taps[pixel].offset + block.first};
+      Sum<T>* sums = block.sums + pixel * tiling<T>.chunk;
+      const Index wide = block.columns & -(most_panels * panel);
+      if (wide > 0) sum_panels<most_panels>(own, count, weights, sums, wide);
+      if constexpr (most_panels > 1) {
+        if (wide < block.columns)
+          sum_panels<1, T>({own.list, own.offset + wide}, count, weights + wide * count, sums + wide,
+                           block.columns - wide);
+      }
+    }
+  }
+
+  /// Adds each column's bias to its sums, scales them and stores their levels. `outputs` are at column 0.
+  template <Rounds How, AnyQuantized T>
+  [[gnu::noinline]] static void finish(const PackedFilter& filter, const Block<T>& block, T* const* outputs) {
+    constexpr Index pixels = tiling<T>.pixels;
+    if constexpr (sums_in_registers<T> >= 16) {
+      if (block.pixels == pixels) return finish_pixels<How, pixels>(filter, block, outputs, 0);
+    }
+    for (Index pixel = 0; pixel < block.pixels; ++pixel) finish_pixels<How, 1>(filter, block, outputs, pixel);
+  }
+
+  /// `output` may be either operand.
+  static void add_and_clamp(const float* a, const float* b, Clamp clamp, float* output, Index count) {
+    for (Index i = 0; i < count; ++i) output[i] = clamp(a[i] + b[i]);
+  }
+
+  /// Its scales are in the form that this core stores.
   template <Quantized T>
-  [[gnu::noinline]] static void finish(const Finishing& finishing, const std::int32_t* sums, Index first, Index count,
-                                       T* output) {
+  static void add(const Addition& addition, const T* a, const T* b, T* output, Index count) {
+    Addition own = addition;
+    if constexpr (target == helium_target) {
+      for (FixedMultiplier* scale : {&own.a.scale, &own.b.scale, &own.result})
+        *scale = stored_form(generic_target, *scale);
+    }
+    const HalvesToLevel to_level{own.output};
+    const auto scaled = [](const Addition::Operand& operand, T element) {
+      return (scaled_halves<Rounds::twice>(level_of(element) * operand.lift + operand.offset, operand.scale) + 1) >> 1;
+    };
     for (Index i = 0; i < count; ++i) {
-      const auto word = [&](Index table) { return finishing.words[word_index(*finishing.layout, table, first + i)]; };
-      FixedMultiplier scale{word(1), word(2)};
-      if (finishing.scaling == Scaling::fixed_point) scale = plain_form(target, scale);
-      output[i] = static_cast<T>(finishing.output(scalar::scale_accumulator(
-          wrapping_add(sums[i], word(0)), finishing.scaling, scale.mantissa, scale.exponent)));
+      const std::int32_t sum = scaled(own.a, a[i]) + scaled(own.b, b[i]);
+      output[i] = static_cast<T>(to_level(scaled_halves<Rounds::twice>(sum, own.result)));
+    }
+  }
+
+  /// Raises each of `largest` to the level at the same place in `levels`.
+  template <Quantized T>
+  static void keep_larger(T* largest, const T* levels, Index count) {
+    for (Index i = 0; i < count; ++i) largest[i] = larger(largest[i], levels[i]);
+  }
+
+  /// Adds levels onto sums.
+  template <Quantized T>
+  static void accumulate(std::int32_t* sums, const T* levels, Index count) {
+    for (Index i = 0; i < count; ++i) sums[i] += level_of(levels[i]);
+  }
+
+ protected:
+  /// The columns from `first` on, one sum at a time, in any layout.
+  template <bool IsStaged, Multiplicand T>
+  [[gnu::noinline]] static void multiply_singly(const Tile<T>& tile, Index pixels, Index first) {
+    const T* staged = as<T>(tile.staged);
+    for (Index column = first; column < tile.columns; ++column) {
+      const Index lane = column % tiling<T>.panel;
+      const Index width = smaller(tiling<T>.panel, tile.columns - (column - lane));
+      const bool is_pair = is_dsp_pair(target, product_types<T>, width);
+      const DenseWeight<T>* weights = tile.weights + (column - lane) * tile.stride + lane;
+      for (Index pixel = 0; pixel < pixels; ++pixel) {
+        RunningSum<T> sum = 0;
+        for (Index depth = tile.depth.begin; depth < tile.depth.end; ++depth) {
+          Sum<T> weight = value_of<T>(weights[(is_pair ? dsp_order(depth) : depth) * width]);
+          if (is_pair && lane == 0) weight += weight < 0 ? 128 : -128;
+          const T element =
+              IsStaged ? staged[(depth & -4) * pixels + 4 * pixel + (depth & 3)] : tile.patches[pixel][depth];
+          sum += product_of(element, weight);
+        }
+        tile.sums[pixel * tiling<T>.chunk + column] = static_cast<Sum<T>>(sum);
+      }
+    }
+  }
+
+ private:
+  /// Only for Helium do weights keep the sign of their levels.
+  template <Multiplicand T>
+  [[gnu::always_inline]] static Sum<T> value_of(DenseWeight<T> stored) {
+    if constexpr (std::same_as<T, qu8> && target == helium_target) {
+      return static_cast<std::uint8_t>(stored);
+    } else {
+      return stored;
+    }
+  }
+
+  /// The first `columns` columns of `Rows` pixels, from `pixel` on.
+  template <Index Rows, bool IsStaged, Multiplicand T>
+  [[gnu::noinline]] static void multiply_panels(const Tile<T>& tile, Index pixel, Index columns) {
+    constexpr Index panel = tiling<T>.panel;
+    constexpr Index unrolled = tiling<T>.depth_step > 1 ? 4 : 8;
+    for (Index column = 0; column < columns; column += panel) {
+      RunningSum<T> sums[to_size(Rows)][to_size(panel)] = {};
+      const T* patches[IsStaged ? 1 : to_size(Rows)];
+      if constexpr (IsStaged) {
+        patches[0] = as<T>(tile.staged) + tile.depth.begin * tiling<T>.pixels + 4 * pixel;
+      } else {
+#pragma GCC unroll 4
+        for (Index row = 0; row < Rows; ++row) patches[row] = tile.patches[pixel + row] + tile.depth.begin;
+      }
+      const DenseWeight<T>* weights = tile.weights + column * tile.stride + tile.depth.begin * panel;
+      const DenseWeight<T>* end = weights + tile.depth.size() * panel;
+      if constexpr (tiling<T>.depth_step < unrolled) {
+        for (Index left = tile.depth.size() % unrolled; left > 0; --left)
+          weights = advance<1, IsStaged>(sums, patches, weights);
+      }
+      while (weights != end) weights = advance<unrolled, IsStaged>(sums, patches, weights);
+      Sum<T>* corner = tile.sums + pixel * tiling<T>.chunk + column;
+#pragma GCC unroll 24
+      for (Index at = 0; at < Rows * panel; ++at)
+        corner[at / panel * tiling<T>.chunk + at % panel] = static_cast<Sum<T>>(sums[at / panel][at % panel]);
+    }
+  }
+
+  /// Adds the products of some depths, and moves the patches on. Returns the next weights.
+  template <std::size_t Steps, bool IsStaged, std::size_t Rows, std::size_t Panel, std::size_t Patches, Multiplicand T>
+  [[gnu::always_inline]] static const DenseWeight<T>* advance(RunningSum<T> (&sums)[Rows][Panel],
+                                                              const T* (&patches)[Patches],
+                                                              const DenseWeight<T>* weights) {
+#pragma GCC unroll 8
+    for (std::size_t step = 0; step < Steps; ++step, weights += Panel) {
+#pragma GCC unroll 24
+      for (std::size_t at = 0; at < Rows * Panel; ++at) {
+        // The shorter side of the tile goes round the quicker, so that fewer operands are held.
+        const std::size_t row = Rows < Panel ? at % Rows : at / Panel;
+        const std::size_t lane = Rows < Panel ? at / Rows : at % Panel;
+        const T element = IsStaged ? patches[0][4 * row + step] : patches[row % Patches][step];
+        multiply_add(sums[row][lane], element, value_of<T>(weights[lane]));
+      }
+    }
+#pragma GCC unroll 4
+    for (const T*& patch : patches) pin(patch += IsStaged ? Steps * to_size(tiling<T>.pixels) : Steps);
+    pin(weights);
+    return weights;
+  }
+
+  /// Goes through `channels` in steps of `Panels`.
+  template <Index Panels, Multiplicand T>
+  [[gnu::noinline]] static void sum_panels(Taps<T> taps, Index count, const DepthwiseWeight<T>* weights,
+                                           Sum<T>* results, Index channels) {
+    constexpr Index panel = tiling<T>.depthwise_panel;
+    constexpr Index lanes = Panels * panel;
+    for (const Sum<T>* end = results + channels; results != end; results += lanes, taps.offset += lanes) {
+      RunningSum<T> sums[to_size(lanes)] = {};
+      const DepthwiseWeight<T>* panels[to_size(Panels)];
+#pragma GCC unroll 4
+      for (const DepthwiseWeight<T>*& own : panels) own = std::exchange(weights, weights + panel * count);
+      const T* const* tap = taps.list;
+      do {
+        const T* pixel = *tap + taps.offset;
+        pin(pixel);
+        // Where taps come in groups, a weight's place is not simply its lane.
+        [[maybe_unused]] const Index number = tap - taps.list;
+#pragma GCC unroll 16
+        for (Index lane = 0; lane < lanes; ++lane) {
+          Index place = lane % panel;
+          if constexpr (tiling<T>.depthwise_group > 1)
+            place = tap_index(tiling<T>, count, place, number) - number * panel;
+          multiply_add(sums[lane], pixel[lane], panels[lane / panel][place]);
+        }
+#pragma GCC unroll 4
+        for (const DepthwiseWeight<T>*& own : panels) pin(own += panel);
+      } while (++tap != taps.list + count);
+#pragma GCC unroll 16
+      for (Index lane = 0; lane < lanes; ++lane) results[lane] = static_cast<Sum<T>>(sums[lane]);
+    }
+  }
+
+  /// `Pixels` pixels from `pixel` on share each load of a column's words.
+  template <Rounds How, Index Pixels, AnyQuantized T>
+  [[gnu::always_inline]] static void finish_pixels(const PackedFilter& filter, const Block<T>& block, T* const* outputs,
+                                                   Index pixel) {
+    const HalvesToLevel to_level{filter.header().output};
+    const Index table = word_index(target, filter.layout->padded_columns, 1, 0);
+    constexpr Index next_column = word_index(target, 0, 0, 1);
+    const std::int32_t* sums = block.sums + pixel * tiling<T>.chunk;
+    const std::int32_t* end = sums + block.columns;
+    const std::int32_t* words = words_of(filter) + block.first * next_column;
+    T* levels[to_size(Pixels)];
+#pragma GCC unroll 4
+    for (Index row = 0; row < Pixels; ++row) levels[row] = outputs[pixel + row] + block.first;
+    for (; sums != end; ++sums, words += next_column) {
+      const std::int32_t bias = words[0];
+      FixedMultiplier scale{words[table], words[2 * table]};
+      if constexpr (target == helium_target) scale = stored_form(generic_target, scale);
+#pragma GCC unroll 4
+      for (Index row = 0; row < Pixels; ++row) {
+        const std::int32_t sum = wrapping_add(sums[row * tiling<T>.chunk], bias);
+        *levels[row]++ = static_cast<T>(to_level(scaled_halves<How>(sum, scale)));
+      }
     }
   }
 };
@@ -22651,244 +23643,966 @@ struct Trimmed : C {
   static constexpr Needs needs = Needed;
 };
 
-template <Core C, Quantized T>
-[[gnu::always_inline]] inline void finish(const Finishing& finishing, const std::int32_t* sums, Index first,
-                                          Index count, T* output) {
-  if constexpr (C::is_native) {
-    if (!C::needs.any_scaling || finishing.is_short) return C::finish_short(finishing, sums, first, count, output);
-  }
-  if constexpr (!C::is_native || C::needs.any_scaling) C::finish(finishing, sums, first, count, output);
-}
-
-[[gnu::noinline]] inline void store_sums(const Finishing& finishing, const std::int32_t* sums, Range columns,
-                                         std::int32_t* pixel) {
-  for (Index column = columns.begin; column < columns.end; ++column)
-    pixel[column] = wrapping_add(*sums++, finishing.words[word_index(*finishing.layout, 0, column)]);
-}
-
-/// The epilogue of `count` columns from `first` on. `pixel` is at column 0.
-template <Core C, Element Out>
-[[gnu::always_inline]] inline void store(const Finishing& finishing, const std::int32_t* sums, Index first, Index count,
-                                         Out* pixel) {
-  if constexpr (std::same_as<Out, std::int32_t>) {
-    store_sums(finishing, sums, {first, first + count}, pixel);
-  } else {
-    finish<C>(finishing, sums, first, count, pixel + first);
-  }
-}
-
-}  // namespace lapwing::detail::cortex_m
+}  // namespace lapwing::detail::mcu
 }
 #endif
 
-// ==== lapwing/kernels/cortex_m/dsp.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_dsp_hpp
-#define lapwing_9f591a32_lapwing_kernels_cortex_m_dsp_hpp
-namespace lapwing_9f591a32 {
-// The inner loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
+// ==== lapwing/kernels/mcu/epilogue.hpp ====
+// Uses: lapwing/kernels/mcu/portable.hpp lapwing/kernels/product/scalar.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_epilogue_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_epilogue_hpp
+namespace lapwing_b9b844a4 {
+// What the dense and the depthwise filter of microcontrollers share: the epilogue, and the borders of the input.
+
+namespace lapwing::detail::mcu {
+
+/// Whether 32 bits hold a quantised filter's sums, with their bias.
+template <AnyQuantized T>
+bool has_short_sums(const PackedFilter& filter) {
+  return Quantized<T> || filter.header().shifts_right;
+}
+
+/// For int16 without short sums. Those of a pixel are `stride` after those of the one before.
+template <std::signed_integral Long>
+[[gnu::noinline]] void store_long_sums(const PackedFilter& filter, const Block<qi16>& block, const Long* sums,
+                                       Index stride, qi16* const* outputs) {
+  const Int16Finish finish{filter};
+  for (Index pixel = 0; pixel < block.pixels; ++pixel) {
+    for (Index column = 0; column < block.columns; ++column) {
+      const std::int64_t sum = sums[pixel * stride + column];
+      finish.scale<1>(&sum, block.first + column, outputs[pixel] + block.first + column);
+    }
+  }
+}
+
+/// For bytes with any scaling, or with none.
+template <Core C, Quantized T, ProductOutput<T> Out>
+[[gnu::noinline]] void store_each(const PackedFilter& filter, const Block<T>& block, Out* const* outputs) {
+  const FilterHeader& header = filter.header();
+  const Index table = word_index(C::target, filter.layout->padded_columns, 1, 0);
+  for (Index pixel = 0; pixel < block.pixels; ++pixel) {
+    const std::int32_t* sums = block.sums + pixel * C::template tiling<T>.chunk;
+    Out* output = outputs[pixel];
+    for (Index column = block.first, end = column + block.columns; column < end; ++column) {
+      const std::int32_t* words = words_of(filter) + word_index(C::target, 0, 0, column);
+      std::int32_t value = wrapping_add(*sums++, words[0]);
+      if constexpr (std::same_as<Out, T>) {
+        FixedMultiplier scale{words[table], words[2 * table]};
+        if (header.scaling == Scaling::fixed_point) scale = plain_form(C::target, scale);
+        value = header.output(scalar::scale_accumulator(value, header.scaling, scale.mantissa, scale.exponent));
+      }
+      output[column] = static_cast<Out>(value);
+    }
+  }
+}
+
+/// Stores a block. `outputs` are its pixels, at column 0.
+template <Core C, AnyQuantized T, ProductOutput<T> Out>
+[[gnu::always_inline]] inline void store(const PackedFilter& filter, const Block<T>& block, Out* const* outputs) {
+  [[maybe_unused]] const FilterHeader& header = filter.header();
+  if constexpr (!std::same_as<Out, T>) {
+    store_each<C>(filter, block, outputs);
+  } else if constexpr (!Quantized<T>) {
+    if (!header.shifts_right) return store_long_sums(filter, block, block.sums, C::template tiling<T>.chunk, outputs);
+    if (header.scaling == Scaling::fixed_point) return C::template finish<Rounds::twice>(filter, block, outputs);
+    C::template finish<Rounds::once>(filter, block, outputs);
+  } else {
+    if constexpr (C::needs.any_scaling) {
+      if (header.scaling != Scaling::fixed_point || !header.shifts_right) return store_each<C>(filter, block, outputs);
+    }
+    if (header.output.low >= header.output.zero_point)
+      return C::template finish<Rounds::twice_upwards>(filter, block, outputs);
+    C::template finish<Rounds::twice>(filter, block, outputs);
+  }
+}
+
+/// Each pixel's `residuals`, if there are any, are added to its first `residual_columns` columns.
+template <Core C>
+[[gnu::noinline]] void store(const PackedFilter& filter, const Block<float>& block, float* const* outputs,
+                             const float* const* residuals = nullptr, Index residual_columns = 0) {
+  const Clamp clamp = filter.header().clamp;
+  const float* biases = as<float>(words_of(filter)) + block.first;
+  const Index added = clamped<Index>(residual_columns - block.first, 0, block.columns);
+  for (Index pixel = 0; pixel < block.pixels; ++pixel) {
+    float* sums = block.sums + pixel * C::template tiling<float>.chunk;
+    float* output = outputs[pixel] + block.first;
+    if (added > 0) {
+      C::add_and_clamp(sums, biases, {}, sums, added);
+      C::add_and_clamp(sums, residuals[pixel] + block.first, clamp, output, added);
+    }
+    if (added < block.columns)
+      C::add_and_clamp(sums + added, biases + added, clamp, output + added, block.columns - added);
+    if (!filter.layout->shape.has_slopes) continue;
+    const float* slopes = biases + filter.layout->padded_columns;
+    for (Index column = 0; column < block.columns; ++column) {
+      if (output[column] < 0) output[column] *= slopes[column];
+    }
+  }
+}
+
+/// The output pixels of a row whose windows lie wholly inside the input, if their rows do.
+constexpr Range inner_pixels(const SlidingWindow& window, const Placement& placement) {
+  const Index stride = window.stride.width;
+  const Index room = placement.input.width + placement.left - window.span().width;
+  return {(larger<Index>(0, placement.left) + stride - 1) / stride, room < 0 ? 0 : room / stride + 1};
+}
+
+/// What a tap outside the input reads.
+template <Multiplicand T>
+T padding_of(const PackedFilter& filter) {
+  return static_cast<T>(AnyQuantized<T> ? filter.header().input_zero_point : 0);
+}
+
+}  // namespace lapwing::detail::mcu
+}
+#endif
+
+// ==== lapwing/kernels/product/mcu.hpp ====
+// Uses: lapwing/core/copy.hpp lapwing/kernels/mcu/epilogue.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_product_mcu_hpp
+#define lapwing_b9b844a4_lapwing_kernels_product_mcu_hpp
+namespace lapwing_b9b844a4 {
+// The dense filter on microcontrollers. The input under a pixel's window, its *patch*, is gathered into one run; a tile
+// of patches is multiplied by a chunk of columns into sums; and the epilogue stores those.
+
+namespace lapwing::detail::mcu {
+
+template <Core C, Multiplicand T, ProductOutput<T> Out>
+class DenseFilter {
+  static constexpr Tiling tiling = C::template tiling<T>;
+
+ public:
+  explicit DenseFilter(const Convolve<T, Out>& job) : job_(job) {}
+
+  [[gnu::always_inline]] void run() {
+    const ScratchParts parts = scratch_parts(tiling, layout(), job_.placement);
+    tile_.sums = as<Sum<T>>(job_.scratch);
+    tile_.stride = layout().segment_words;
+    tile_.depth = {0, tile_.stride};
+    tile_.staged = as<std::int32_t>(job_.scratch + parts.staged);
+    if constexpr (C::needs.windows) {
+      T* copies = parts.bytes == parts.copies ? nullptr : as<T>(job_.scratch + parts.copies);
+      if (copies != nullptr || job_.placement.output.width > 1 || job_.placement.left != 0) return walk_windows(copies);
+    }
+    walk_vectors();
+  }
+
+ private:
+  /// The weights' zero point is not zero in uint8 models only.
+  static constexpr bool corrects = AnyQuantized<T> && C::needs.weight_zero_points;
+  static constexpr Index most_pixels = C::needs.tiles ? tiling.pixels : 1;
+
+  const FilterLayout& layout() const { return *job_.filter.layout; }
+  Index row_length() const { return layout().shape.window.taps.width * layout().shape.channels; }
+  Index tap_stride() const { return layout().shape.window.dilation.width * job_.input.pixel_stride; }
+
+  [[gnu::always_inline]] void walk_vectors() {
+    const Index stride = layout().shape.window.stride.height;
+    const Index input_step = stride * job_.input.row_stride;
+    const Index output_step = job_.output.row_stride;
+    const T* input = job_.input.at(job_.rows.begin * stride - job_.placement.top);
+    Out* output = job_.output.at(job_.rows.begin);
+    for (Index done = 0, count = job_.rows.size(); done < count; done += tile_.pixels) {
+      tile_.pixels = 1;
+      place(0, input + done * input_step, output + done * output_step, job_.rows.begin + done, 0);
+      if (most_pixels > 1 && count - done >= most_pixels) {
+        tile_.pixels = most_pixels;
+#pragma GCC unroll 3
+        for (Index slot = 1; slot < most_pixels; ++slot) {
+          place(slot, tile_.patches[slot - 1] + input_step, outputs_[slot - 1] + output_step,
+                job_.rows.begin + done + slot, 0);
+        }
+        for (Index slot = 0; slot < most_pixels; ++slot) C::stage(tile_, slot);
+      }
+      compute();
+    }
+  }
+
+  /// Without `copies`, each patch is one pixel of the input, and is read where it lies.
+  [[gnu::always_inline]] void walk_windows(T* copies) {
+    const Placement& placement = job_.placement;
+    const SlidingWindow& window = layout().shape.window;
+    const Index input_step = window.stride.width * job_.input.pixel_stride;
+    const Index apart = shares_patches(tiling, layout()) ? 0 : tile_.stride;
+    const Range inner_columns = tap_stride() == layout().shape.channels ? inner_pixels(window, placement) : Range{};
+    Index remaining = job_.rows.size() * placement.output.width;
+    Index slot = 0;
+    for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
+      const Index top = y * window.stride.height - placement.top;
+      const Range inner = top < 0 || top + window.span().height > placement.input.height ? Range{} : inner_columns;
+      Index corner = (top - job_.input.first_row) * job_.input.row_stride - placement.left * job_.input.pixel_stride;
+      Out* line = job_.output.at(y);
+      for (Index x = 0; x < placement.output.width; ++x, corner += input_step) {
+        const T* patch = job_.input.data + (copies == nullptr ? corner : 0);
+        if (copies != nullptr) {
+          T* copy = copies + slot * apart;
+          if (x >= inner.begin && x < inner.end) {
+            copy_rows(copy, job_.input.data + corner, window.taps.height, row_length());
+          } else {
+            gather(top, x * window.stride.width - placement.left, copy);
+          }
+          patch = copy;
+        }
+        place(slot, patch, line + x * job_.output.pixel_stride, y, x);
+        if (most_pixels > 1 && remaining >= most_pixels) {
+          C::stage(tile_, slot);
+          if (slot + 1 < most_pixels) {
+            ++slot;
+            continue;
+          }
+        }
+        tile_.pixels = std::exchange(slot, 0) + 1;
+        remaining -= tile_.pixels;
+        compute();
+      }
+    }
+  }
+
+  /// Makes output pixel (y, x) a part of the tile.
+  [[gnu::always_inline]] void place(Index slot, const T* patch, Out* output, [[maybe_unused]] Index y,
+                                    [[maybe_unused]] Index x) {
+    tile_.patches[slot] = patch;
+    outputs_[slot] = output;
+    if constexpr (corrects) patch_sums_[slot] = sum_of(patch);
+    if constexpr (!AnyQuantized<T>) {
+      if (job_.residual_columns > 0) residuals_[slot] = job_.residual.at(y, x);
+    }
+  }
+
+  /// All columns of a staged tile, or of a single pixel.
+  void compute() {
+    Index chunk = tiling.chunk;
+    if (most_pixels == 1 || tile_.pixels == 1) {
+      C::stage_single(tile_);
+      chunk = chunk_for(tiling, layout(), job_.placement);
+    }
+    if constexpr (std::same_as<T, qi16>) {
+      if (!has_short_sums<T>(job_.filter)) return compute_long_sums();
+    }
+    tile_.first = job_.columns.begin;
+    do {
+      choose_columns(chunk);
+      multiply();
+      if constexpr (corrects) correct(tile_.sums, tiling.chunk);
+      if constexpr (AnyQuantized<T>) {
+        store<C>(job_.filter, tile_, outputs_);
+      } else {
+        store<C>(job_.filter, tile_, outputs_, residuals_, job_.residual_columns);
+      }
+    } while ((tile_.first += chunk) < job_.columns.end);
+  }
+
+  /// Of int16, from stretches of the depth that are too short to overflow.
+  [[gnu::noinline]] void compute_long_sums() {
+    constexpr Index columns = 8;
+    constexpr Index stretch = 504;
+    for (tile_.first = job_.columns.begin; tile_.first < job_.columns.end; tile_.first += columns) {
+      choose_columns(columns);
+      std::int64_t totals[to_size(most_pixels * columns)] = {};
+      for (Index depth = 0; depth < tile_.stride; depth += stretch) {
+        tile_.depth = {depth, smaller(tile_.stride, depth + stretch)};
+        multiply();
+        for (Index pixel = 0; pixel < tile_.pixels; ++pixel) {
+          for (Index column = 0; column < tile_.columns; ++column)
+            totals[pixel * columns + column] += tile_.sums[pixel * tiling.chunk + column];
+        }
+      }
+      if constexpr (corrects) correct(totals, columns);
+      store_long_sums(job_.filter, tile_, totals, columns, outputs_);
+    }
+  }
+
+  [[gnu::always_inline]] void choose_columns(Index most) {
+    tile_.columns = smaller(most, job_.columns.end - tile_.first);
+    tile_.weights = weights_ + tile_.first * tile_.stride;
+  }
+
+  [[gnu::always_inline]] void multiply() const {
+    if constexpr (most_pixels > 1) {
+      if (tile_.pixels > 1) return C::template multiply<most_pixels>(tile_);
+    }
+    C::template multiply<1>(tile_);
+  }
+
+  /// Copies `length` elements from each of some rows of taps.
+  [[gnu::noinline]] void copy_rows(T* to, const T* from, Index rows, Index length) const {
+    const Index from_step = layout().shape.window.dilation.height * job_.input.row_stride;
+    const Index to_step = row_length();
+    while (true) {
+      copy_forwards(to, from, length * bytes_of<T>);
+      if (--rows == 0) return;
+      from += from_step;
+      to += to_step;
+    }
+  }
+
+  /// Any patch.
+  [[gnu::noinline]] void gather(Index top, Index left, T* patch) const {
+    const SlidingWindow& window = layout().shape.window;
+    const Index channels = layout().shape.channels;
+    const Range rows = taps_within(top, window.taps.height, window.dilation.height, job_.placement.input.height);
+    const Range taps = taps_within(left, window.taps.width, window.dilation.width, job_.placement.input.width);
+    if (rows.size() * taps.size() < window.taps.area())
+      C::fill_words(patch, padding_of<T>(job_.filter), layout().segment_length);
+    const Index together = tap_stride() == channels ? taps.size() : 1;
+    for (Index tap = taps.begin; tap < taps.end && !rows.empty(); tap += together) {
+      copy_rows(patch + rows.begin * row_length() + tap * channels,
+                job_.input.at(top + rows.begin * window.dilation.height, left + tap * window.dilation.width),
+                rows.size(), together * channels);
+    }
+  }
+
+  std::int32_t weight_zero_point() const { return job_.filter.header().weight_zero_point; }
+
+  [[gnu::noinline]] Accumulator<T> sum_of(const T* patch) const {
+    if (weight_zero_point() == 0) return 0;
+    std::make_unsigned_t<Accumulator<T>> sum = 0;
+    for (Index i = 0; i < layout().segment_length; ++i) sum += static_cast<decltype(sum)>(level_of(patch[i]));
+    return static_cast<Accumulator<T>>(sum);
+  }
+
+  /// Takes the share of the weights' zero point off the sums of each pixel, which lie `stride` apart.
+  template <std::signed_integral Total>
+  [[gnu::noinline]] void correct(Total* sums, Index stride) const {
+    using Wrapping = std::make_unsigned_t<Total>;
+    for (Index pixel = 0; weight_zero_point() != 0 && pixel < tile_.pixels; ++pixel, sums += stride) {
+      const Wrapping share = static_cast<Wrapping>(patch_sums_[pixel]) * static_cast<Wrapping>(weight_zero_point());
+      for (Index column = 0, end = tile_.columns; column < end; ++column)
+        sums[column] = static_cast<Total>(static_cast<Wrapping>(sums[column]) - share);
+    }
+  }
+
+  struct Nothing {};
+
+  const Convolve<T, Out>& job_;
+  const DenseWeight<T>* weights_ = as<DenseWeight<T>>(job_.filter.weights());
+  Tile<T> tile_;
+  Out* outputs_[to_size(most_pixels)];
+  [[no_unique_address]] std::conditional_t<corrects, Accumulator<T>[most_tile_pixels], Nothing> patch_sums_;
+  [[no_unique_address]] std::conditional_t<AnyQuantized<T>, Nothing, const float* [most_tile_pixels]> residuals_;
+};
+
+/// The last part of a kernel's name.
+constexpr const char* isa_of(const Target& target) {
+  return target == helium_target ? "helium" : target == dsp_target ? "dsp" : "generic";
+}
+
+template <Core C, ProductTypes Types>
+struct DenseKernel {
+  static constexpr Tiling tiling = tiling_of(C::target, Types);
+  static constexpr ProductKernel kernel = named(
+      {.types = Types,
+       .rows = tiling.pixels,
+       .columns = tiling.chunk,
+       .format = {.kind = DenseFormat::kind, .panel = tiling.panel, .weight_bytes = element_bytes(Types.weights)}},
+      "", isa_of(C::target));
+
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  [[gnu::always_inline]] static void run(const Convolve<T, Out>& job) {
+    if (!job.columns.empty() && !job.rows.empty()) DenseFilter<C, T, Out>{job}.run();
+  }
+};
+
+}  // namespace lapwing::detail::mcu
+}
+#endif
+
+// ==== lapwing/kernels/depthwise/mcu.hpp ====
+// Uses: lapwing/kernels/product/mcu.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_mcu_hpp
+#define lapwing_b9b844a4_lapwing_kernels_depthwise_mcu_hpp
+namespace lapwing_b9b844a4 {
+// The depthwise filter on microcontrollers: a list of the pixels under a window, then a panel of channels at a time.
+
+namespace lapwing::detail::mcu {
+
+template <Core C, Multiplicand T, ProductOutput<T> Out>
+class DepthwiseFilter {
+  static constexpr Tiling tiling = C::template tiling<T>;
+
+ public:
+  explicit DepthwiseFilter(const ConvolveDepthwise<T, Out>& job) : job_(job), layout_(*job.filter.layout) {}
+
+  [[gnu::always_inline]] void run() {
+    const Index channels = layout_.shape.columns;
+    const Index in_panels = channels & -tiling.depthwise_panel;
+    block_.sums = as<Sum<T>>(job_.scratch);
+    if (in_panels > 0) run_panels(in_panels);
+    if constexpr (C::needs.spare_channels) {
+      if (in_panels < channels) run_singly({in_panels, channels});
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] void run_panels(Index channels) {
+    const SlidingWindow& window = layout_.shape.window;
+    const Placement& placement = job_.placement;
+    const ScratchParts parts = scratch_parts(tiling, layout_, placement);
+    padding_ = as<T>(job_.scratch + parts.copies);
+    C::fill_words(padding_, padding_of<T>(job_.filter), layout_.padded_columns);
+    // One list serves all windows that lie inside the input, and each pixel of a tile has another for when it does not.
+#if __SIZEOF_POINTER__ > 4
+    const T* lists[(most_tile_pixels + 1) * most_depthwise_taps];  // Scratch is planned for a board's addresses.
+#else
+    const T** lists = as<const T*>(job_.scratch + parts.staged);
+#endif
+    const T* listed_corner = nullptr;
+    const Index step = window.stride.width * job_.input.pixel_stride;
+    const Range inner_columns = inner_pixels(window, placement);
+
+    Taps<T> taps[to_size(tiling.pixels)];
+    Index slot = 0;
+    for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
+      const Index top = y * window.stride.height - placement.top;
+      const Range inner = top < 0 || top + window.span().height > placement.input.height ? Range{} : inner_columns;
+      Index offset = 0;
+      if (!inner.empty()) {
+        const Index left = inner.begin * window.stride.width - placement.left;
+        if (listed_corner == nullptr) listed_corner = *list_taps(top, left, lists);
+        offset = job_.input.at(top, left) - listed_corner - inner.begin * step;
+      }
+      Out* line = job_.output.at(y);
+      for (Index x = 0, width = placement.output.width; x < width; ++x) {
+        if (x >= inner.begin && x < inner.end) {
+          taps[slot] = {lists, offset + x * step};
+        } else {
+          taps[slot] = {list_taps(top, x * window.stride.width - placement.left, lists + (slot + 1) * tap_count()), 0};
+        }
+        outputs_[slot] = line + x * job_.output.pixel_stride;
+        if (++slot < tiling.pixels) continue;
+        compute(taps, std::exchange(slot, 0), channels);
+      }
+    }
+    if (slot > 0) compute(taps, slot, channels);
+  }
+
+  Index tap_count() const { return layout_.segment_words; }
+
+  [[gnu::noinline]] void compute(const Taps<T>* taps, Index pixels, Index channels) {
+    block_.pixels = pixels;
+    block_.first = 0;
+    do {
+      block_.columns = smaller(tiling.chunk, channels - block_.first);
+      C::sum_taps(block_, taps, tap_count(), weights_ + block_.first * tap_count());
+      store<C>(job_.filter, block_, outputs_);
+    } while ((block_.first += tiling.chunk) < channels);
+  }
+
+  /// A column of taps at a time, which lies wholly inside or outside unless the window crosses the top or the bottom.
+  [[gnu::noinline]] const T* const* list_taps(Index top, Index left, const T** list) const {
+    const SlidingWindow& window = layout_.shape.window;
+    const Extent2d image = job_.placement.input;
+    const Index width = window.taps.width;
+    const Index count = tap_count();
+    const Index row_step = window.dilation.height * job_.input.row_stride;
+    const bool has_all_rows = top >= 0 && top + window.span().height <= image.height;
+    for (Index column = 0, x = left; column < width; ++column, x += window.dilation.width) {
+      const bool is_inside = to_size(x) < to_size(image.width);
+      if (is_inside && !has_all_rows) {
+        for (Index tap = column, y = top; tap < count; tap += width, y += window.dilation.height)
+          list[tap] = to_size(y) < to_size(image.height) ? job_.input.at(y, x) : padding_;
+        continue;
+      }
+      const T* pixel = is_inside ? job_.input.at(top, x) : padding_;
+      const Index step = is_inside ? row_step : 0;
+      list[column] = pixel;
+      for (Index tap = column + width; tap < count; tap += width) list[tap] = pixel += step;
+    }
+    return list;
+  }
+
+  /// The channels that fill no panel.
+  [[gnu::noinline]] void run_singly(Range channels) {
+    block_.first = channels.begin;
+    block_.columns = channels.size();
+    block_.pixels = 1;
+    for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
+      for (Index x = 0; x < job_.placement.output.width; ++x) {
+        for (Index channel = channels.begin; channel < channels.end; ++channel)
+          block_.sums[channel - channels.begin] = sum_singly(y, x, channel);
+        outputs_[0] = job_.output.at(y, x);
+        store<C>(job_.filter, block_, outputs_);
+      }
+    }
+  }
+
+  Sum<T> sum_singly(Index y, Index x, Index channel) const {
+    const SlidingWindow& window = layout_.shape.window;
+    const Placement& placement = job_.placement;
+    const Index lane = channel % tiling.depthwise_panel;
+    const DepthwiseWeight<T>* weights = weights_ + (channel - lane) * tap_count();
+    RunningSum<T> sum = 0;
+    for (Index row = 0, tap = 0; row < window.taps.height; ++row) {
+      const Index top = y * window.stride.height - placement.top + row * window.dilation.height;
+      for (Index column = 0; column < window.taps.width; ++column, ++tap) {
+        const Index left = x * window.stride.width - placement.left + column * window.dilation.width;
+        const bool is_inside =
+            to_size(top) < to_size(placement.input.height) && to_size(left) < to_size(placement.input.width);
+        sum += product_of(is_inside ? job_.input.at(top, left)[channel] : padding_of<T>(job_.filter),
+                          weights[tap_index(tiling, tap_count(), lane, tap)]);
+      }
+    }
+    return static_cast<Sum<T>>(sum);
+  }
+
+  const ConvolveDepthwise<T, Out>& job_;
+  const FilterLayout& layout_;
+  const DepthwiseWeight<T>* weights_ = as<DepthwiseWeight<T>>(job_.filter.weights());
+  Block<T> block_;
+  Out* outputs_[to_size(tiling.pixels)];
+  T* padding_ = nullptr;
+};
+
+template <Core C, ProductTypes Types>
+struct DepthwiseKernel {
+  static constexpr Tiling tiling = tiling_of(C::target, Types);
+  static constexpr ProductKernel kernel = named({.types = Types,
+                                                 .depthwise = true,
+                                                 .columns = tiling.depthwise_panel,
+                                                 .format = {.kind = DepthwiseFormat::kind,
+                                                            .panel = tiling.depthwise_panel,
+                                                            .group = tiling.depthwise_group,
+                                                            .weight_bytes = Types == float_product ? 4 : 2}},
+                                                "depthwise", isa_of(C::target));
+
+  template <MultipliedAs<Types> T, ProductOutput<T> Out>
+  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T, Out>& job) {
+    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T, Out>{job}.run();
+  }
+};
+
+}  // namespace lapwing::detail::mcu
+}
+#endif
+
+// ==== lapwing/kernels/mcu/riscv.hpp ====
+// Uses: lapwing/kernels/mcu/portable.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_riscv_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_riscv_hpp
+namespace lapwing_b9b844a4 {
+// The one loop of the generic core that RV32 has in assembly. Its tile leaves no register spare, and compilers then
+// spend a tenth of the loop on moving sums about.
+
+namespace lapwing::detail::mcu {
+
+#if defined(__riscv_mul) && __riscv_xlen == 32 && !defined(__riscv_32e)
+
+struct Generic : Portable<generic_target> {
+  template <Index Pixels, Multiplicand T>
+  static void multiply(const Tile<T>& tile) {
+    if constexpr (Pixels == 1 || !AnyQuantized<T>) {
+      Portable::multiply<Pixels>(tile);
+    } else {
+      const Index whole = tile.columns & -4;
+      if (whole > 0) {
+        multiply_tile<T>(as<T>(tile.staged) + 4 * tile.depth.begin, tile.weights + 4 * tile.depth.begin,
+                         4 * tile.depth.size(), tile.sums, whole, 4 * (tile.stride - tile.depth.size()));
+      }
+      if (whole < tile.columns) multiply_singly<true>(tile, Pixels, whole);
+    }
+  }
+
+ private:
+  /// Four staged patches times whole panels, of which `length` bytes are multiplied and the next `gap` are not.
+  template <AnyQuantized T>
+  [[gnu::naked]] static void multiply_tile(const T* /*staged: a0*/, const std::int8_t* /*weights: a1*/,
+                                           Index /*length: a2*/, std::int32_t* /*sums: a3*/, Index /*columns: a4*/,
+                                           Index /*gap: a5*/) {
+    asm volatile(R"(
+      .macro saved_registers move
+        .set place, 16
+      .irp register, ra, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
+        \move \register, place(sp)
+        .set place, place + 4
+      .endr
+      .endm
+      .macro each_pixel action, step
+        \action \step, 0, s0, s1, s2, s3
+        \action \step, 1, s4, s5, s6, s7
+        \action \step, 2, s8, s9, s10, s11
+        \action \step, 3, t3, t4, t5, t6
+      .endm
+      .macro clear step, pixel, first, second, third, fourth
+        li \first, 0; li \second, 0; li \third, 0; li \fourth, 0
+      .endm
+      .macro add_products step, pixel, first, second, third, fourth
+      .if %0 == 2
+        lh t0, 8 * \pixel + 2 * \step(a0)
+      .elseif %1
+        lbu t0, 4 * \pixel + \step(a0)
+      .else
+        lb t0, 4 * \pixel + \step(a0)
+      .endif
+        mul t1, t0, a4; mul t2, t0, a5; add \first, \first, t1; add \second, \second, t2
+        mul t1, t0, a6; mul t2, t0, a7; add \third, \third, t1; add \fourth, \fourth, t2
+      .endm
+      .macro store step, pixel, first, second, third, fourth
+        sw \first, 128 * \pixel(a3); sw \second, 128 * \pixel + 4(a3)
+        sw \third, 128 * \pixel + 8(a3); sw \fourth, 128 * \pixel + 12(a3)
+      .endm
+        addi sp, sp, -80
+        saved_registers sw
+        sw a0, 0(sp)
+        sw a2, 4(sp)
+        sw a5, 8(sp)
+        mv ra, a4
+    1:  each_pixel clear, 0
+        add a2, a2, a1              # the end of this panel's weights
+    2:.irp step, 0, 1, 2, 3
+        lb a4, 4 * \step(a1); lb a5, 4 * \step + 1(a1); lb a6, 4 * \step + 2(a1); lb a7, 4 * \step + 3(a1)
+        each_pixel add_products, \step
+      .endr
+        addi a0, a0, 16 * %0
+        addi a1, a1, 16
+        bne a1, a2, 2b
+        each_pixel store, 0
+        lw a0, 0(sp)
+        lw a2, 4(sp)
+        lw t0, 8(sp)
+        add a1, a1, t0
+        addi a3, a3, 16
+        addi ra, ra, -4
+        bnez ra, 1b
+        saved_registers lw
+        addi sp, sp, 80
+        ret
+      .purgem saved_registers; .purgem each_pixel; .purgem clear; .purgem add_products; .purgem store)" ::"i"(
+                     sizeof(T)),
+                 "i"(std::same_as<T, qu8> ? 1 : 0));
+  }
+};
+
+#else
+
+using Generic = Portable<generic_target>;
+
+#endif
+
+}  // namespace lapwing::detail::mcu
+}
+#endif
+
+// ==== lapwing/kernels/mcu/weightless.hpp ====
+// Uses: lapwing/core/copy.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/mcu/portable.hpp lapwing/kernels/spatial/scalar.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_weightless_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_weightless_hpp
+namespace lapwing_b9b844a4 {
+// Addition, and quantised pooling and summing, on microcontrollers.
+
+namespace lapwing::detail::mcu {
+
+template <Core C, Quantized T>
+void run(const Combine<T>& job) {
+  const ArithmeticScales& scales = *job.scales;
+  bool shifts_right = scales.result.exponent < 0 && !scales.rounds_once;
+  const auto operand = [&](int side) {
+    FixedMultiplier scale = scales.operands[side];
+    std::int32_t lift = 1 << ArithmeticScales::headroom;
+    // The larger operand is exactly halved, which is to quarter its double.
+    if (scale.exponent == 0 && scale.mantissa == 1 << 30) lift *= 2, scale.exponent = -1;
+    shifts_right = shifts_right && scale.exponent < 0;
+    return Addition::Operand{lift, -scales.zero_points[side] * lift, stored_form(C::target, scale)};
+  };
+  const Addition addition{operand(0), operand(1), stored_form(C::target, scales.result), scales.output};
+  if (job.arithmetic != Arithmetic::add || job.a.step != 1 || job.b.step != 1 || job.length == 0 || !shifts_right)
+    return scalar::run(job);
+  for (Index run = 0; run < job.count; ++run) {
+    C::add(addition, job.a.data + run * job.a.stride, job.b.data + run * job.b.stride,
+           job.output + run * job.output_stride, job.length);
+  }
+}
+
+template <Core C>
+void run(const Combine<float>& job) {
+  if (job.arithmetic != Arithmetic::add || job.a.step != 1 || job.b.step != 1 || job.length == 0)
+    return scalar::run(job);
+  for (Index run = 0; run < job.count; ++run) {
+    C::add_and_clamp(job.a.data + run * job.a.stride, job.b.data + run * job.b.stride, job.clamp,
+                     job.output + run * job.output_stride, job.length);
+  }
+}
+
+inline constexpr Index most_averaged_channels = 32;
+
+/// Some channels of one output pixel, from the taps that start at `corner`.
+template <Core C, Quantized T>
+[[gnu::noinline]] void pool_channels(const Pool<T>& job, const T* corner, Extent2d taps, T* output, Index channels) {
+  const bool averages = job.pooling == Pooling::average;
+  const Index row_step = job.window.dilation.height * job.input.row_stride;
+  const Index tap_step = job.window.dilation.width * job.input.pixel_stride;
+  std::int32_t sums[most_averaged_channels];
+  if (averages) {
+    C::fill_words(sums, std::int32_t{0}, channels);
+  } else {
+    copy_forwards(output, corner, channels);
+  }
+  for (Index row = 0; row < taps.height; ++row) {
+    for (Index tap = 0; tap < taps.width; ++tap) {
+      const T* pixel = corner + row * row_step + tap * tap_step;
+      if (averages) {
+        C::accumulate(sums, pixel, channels);
+      } else {
+        C::keep_larger(output, pixel, channels);
+      }
+    }
+  }
+  const auto low = static_cast<std::int32_t>(job.clamp.low);
+  const auto high = static_cast<std::int32_t>(job.clamp.high);
+  if (!averages && high - low == 255) return;
+  for (Index i = 0; i < channels; ++i) {
+    const std::int32_t level =
+        averages ? scalar::divide_rounding(sums[i], static_cast<std::int32_t>(taps.area())) : level_of(output[i]);
+    output[i] = static_cast<T>(clamped(level, low, high));
+  }
+}
+
+/// Every window must hold a pixel of the input, as the pooling operator makes sure.
+template <Core C, Quantized T>
+void run(const Pool<T>& job) {
+  const SlidingWindow& window = job.window;
+  const Index chunk = job.pooling == Pooling::average ? most_averaged_channels : job.channels;
+  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
+    const Index top = y * window.stride.height - job.placement.top;
+    const Range rows = taps_within(top, window.taps.height, window.dilation.height, job.placement.input.height);
+    for (Index x = 0; x < job.placement.output.width; ++x) {
+      const Index left = x * window.stride.width - job.placement.left;
+      const Range taps = taps_within(left, window.taps.width, window.dilation.width, job.placement.input.width);
+      const T* corner =
+          job.input.at(top + rows.begin * window.dilation.height, left + taps.begin * window.dilation.width);
+      for (Index first = 0; first < job.channels; first += chunk) {
+        pool_channels<C>(job, corner + first, {rows.size(), taps.size()}, job.output.at(y, x) + first,
+                         smaller(chunk, job.channels - first));
+      }
+    }
+  }
+}
+
+template <Core C, Quantized T>
+void run(const Accumulate<T>& job) {
+  for (Index run = 0; run < job.count && job.length > 0; ++run)
+    C::accumulate(job.sums, job.input + run * job.stride, job.length);
+}
+
+}  // namespace lapwing::detail::mcu
+}
+#endif
+
+// ==== lapwing/backends/microcontroller.hpp ====
+// Uses: lapwing/backends/scalar.hpp lapwing/kernels/depthwise/mcu.hpp lapwing/kernels/mcu/riscv.hpp lapwing/kernels/mcu/weightless.hpp lapwing/kernels/product/mcu.hpp
+#ifndef lapwing_b9b844a4_lapwing_backends_microcontroller_hpp
+#define lapwing_b9b844a4_lapwing_backends_microcontroller_hpp
+namespace lapwing_b9b844a4 {
+// The backend for any microcontroller, and what those for Arm's instructions share with it.
+
+namespace lapwing {
+namespace detail::mcu {
+
+template <class Job>
+inline constexpr bool has_kernel = std::same_as<Job, Combine<float>>;
+
+template <template <Numeric> class Job, Quantized T>
+inline constexpr bool has_kernel<Job<T>> =
+    std::same_as<Job<T>, Combine<T>> || std::same_as<Job<T>, Pool<T>> || std::same_as<Job<T>, Accumulate<T>>;
+
+template <Core C>
+using ProductKernels = KernelList<DenseKernel<C, byte_product>, DepthwiseKernel<C, byte_product>,    //
+                                  DenseKernel<C, int16_product>, DepthwiseKernel<C, int16_product>,  //
+                                  DenseKernel<C, float_product>, DepthwiseKernel<C, float_product>>;
+
+/// Kernels are not inlined, so that a model has one copy of each however many nodes call it.
+template <Core C>
+struct Kernels : Scalar {
+  using Builtin = Kernels;
+  static constexpr Needs needs = C::needs;
+  using Products = CompiledKernels<ProductKernels<C>>;
+
+  static constexpr const char* name() { return C::target == generic_target ? "microcontroller" : "cortex-m"; }
+  /// "portable" where the compiler's flags do not allow the target's instructions, and plain loops stand in.
+  static constexpr const char* isa() { return C::isa; }
+  static constexpr Target target() { return with_products<ProductKernels<Portable<C::target>>>(C::target); }
+
+  template <class Job>
+  static constexpr bool is_scalar = !has_kernel<Job> && !Products::template takes<Job>;
+
+  template <class Job>
+  requires HasKernel<Scalar, Job>
+  [[gnu::noinline]] static void run(const Job& job) {
+    if constexpr (Products::template takes<Job>) {
+      Products::run(job);
+    } else if constexpr (has_kernel<Job>) {
+      mcu::run<C>(job);
+    } else {
+      Scalar::run(job);
+    }
+  }
+};
+
+/// The backend with only what is `Needed`. One that a user has derived stays as it is.
+template <Needs Needed, Backend B>
+constexpr B trimmed(const B& backend) {
+  return backend;
+}
+
+template <Needs Needed, Core C>
+constexpr Kernels<Trimmed<C, Needed>> trimmed(const Kernels<C>& /*backend*/) {
+  return {};
+}
+
+}  // namespace detail::mcu
+
+/// Register-tiled kernels for cores without vector or DSP instructions: the Cortex-M0+ and M3, RV32 and
+/// Xtensa.
+using Microcontroller = detail::mcu::Kernels<detail::mcu::Generic>;
+
+}  // namespace lapwing
+}
+#endif
+
+// ==== lapwing/kernels/mcu/dsp.hpp ====
+// Uses: lapwing/kernels/mcu/portable.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_dsp_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_dsp_hpp
+namespace lapwing_b9b844a4 {
+// The integer loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
+//
+// A word of byte weights holds two depths of two columns. Read as it is, each half is 256 times the second column's
+// weight plus the first one's, which is stored unsigned for that. So one instruction that widens the first column
+// serves both: the second one's sum is the difference of the two, over 256.
 //
 // The loops that need every register are whole functions in assembly, so that they build at any optimisation level.
-// Each is an assembler macro of `s` or `u`, for signed or unsigned levels.
 
-namespace lapwing::detail::cortex_m {
+namespace lapwing::detail::mcu {
 
 #if defined(__ARM_FEATURE_DSP) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
 
 struct Dsp : Portable<dsp_target> {
   static constexpr const char* isa = "dsp";
-  static constexpr bool is_native = true;
 
-  /// The C library of a small build copies byte by byte. Requires at least one byte.
-  [[gnu::always_inline]] static void copy(void* to, const void* from, Index bytes) {
+  template <Element T>
+  [[gnu::always_inline]] static void fill_words(T* to, T value, Index count) {
     std::uint32_t word = 0;
-    asm volatile(R"(
-        subs %[bytes], #8
-        bmi 2f
-    1:  ldr %[word], [%[from]], #4
-        str %[word], [%[to]], #4
-        ldr %[word], [%[from]], #4
-        str %[word], [%[to]], #4
-        subs %[bytes], #8
-        bpl 1b
-    2:  adds %[bytes], #8
-        beq 4f
-    3:  ldrb %[word], [%[from]], #1
-        strb %[word], [%[to]], #1
-        subs %[bytes], #1
-        bne 3b
-    4:)"
-                 : [to] "+r"(to), [from] "+r"(from), [bytes] "+r"(bytes), [word] "=&r"(word)
-                 :
-                 : "cc", "memory");
+    __builtin_memcpy(&word, &value, sizeof value);
+    word *= sizeof value == 1 ? 0x01010101U : sizeof value == 2 ? 0x00010001U : 1U;
+    Index bytes = count * bytes_of<T>;
+    asm volatile("1: str %2, [%0], #4; subs %1, #4; bgt 1b" : "+r"(to), "+r"(bytes) : "r"(word) : "cc", "memory");
   }
 
-  /// Widens a patch into its place in a tile. Each four levels become two words, the even ones and the odd ones, as
-  /// the weights will; the words of the tile's pixels alternate.
-  template <Quantized T>
-  [[gnu::always_inline]] static void widen(const T* patch, Index depth, std::int32_t* tile) {
+  // Floats take the plain loops.
+  static void stage(Tile<float>& /*tile*/, Index /*slot*/) {}
+
+  template <Index Pixels>
+  static void multiply(const Tile<float>& tile) {
+    Portable::multiply<Pixels>(tile);
+  }
+
+  static void sum_taps(const Block<float>& block, const Taps<float>* taps, Index count, const float* weights) {
+    Portable::sum_taps(block, taps, count, weights);
+  }
+
+  /// Puts a patch into its place among the tile's, whose words alternate. Four bytes become two words, of the even and
+  /// of the odd ones.
+  template <AnyQuantized T>
+  [[gnu::noinline]] static void stage(Tile<T>& tile, Index slot) {
+    const T* patch = tile.patches[slot];
+    std::int32_t* staged = tile.staged + slot;
+    Index depth = tile.stride;
+    auto sum = static_cast<std::uint32_t>(std::same_as<T, qi8> ? -128 * depth : 0);
     std::uint32_t even = 0;
     std::uint32_t odd = 0;
     asm volatile(R"(
-      .macro body s
     1:.rept 2
+      .if %c[bytes] == 2
+        ldr %[even], [%[patch]], #4
         ldr %[odd], [%[patch]], #4
-        \s\()xtb16 %[even], %[odd]
-        \s\()xtb16 %[odd], %[odd], ror #8
-        str %[odd], [%[tile], #16]
-        str %[even], [%[tile]], #32
+      .elseif %c[is_signed]
+        ldr %[odd], [%[patch]], #4
+        eor %[even], %[odd], #0x80808080
+        usada8 %[sum], %[even], %[zero], %[sum]
+        sxtb16 %[even], %[odd]
+        sxtb16 %[odd], %[odd], ror #8
+      .else
+        ldr %[odd], [%[patch]], #4
+        usada8 %[sum], %[odd], %[zero], %[sum]
+        uxtb16 %[even], %[odd]
+        uxtb16 %[odd], %[odd], ror #8
+      .endif
+        str %[odd], [%[staged], #12]
+        str %[even], [%[staged]], #24
       .endr
         subs %[depth], #8
-        bne 1b
-      .endm
-      .if %c[is_signed]; body s; .else; body u; .endif; .purgem body)"
-                 : [patch] "+r"(patch), [depth] "+r"(depth), [tile] "+r"(tile), [even] "=&r"(even), [odd] "=&r"(odd)
-                 : [is_signed] "i"(std::same_as<T, qi8>)
+        bne 1b)"
+                 : [patch] "+r"(patch), [depth] "+r"(depth), [staged] "+r"(staged), [sum] "+&r"(sum),
+                   [even] "=&r"(even), [odd] "=&r"(odd)
+                 : [zero] "r"(0), [bytes] "i"(sizeof(T)), [is_signed] "i"(std::same_as<T, qi8>)
                  : "cc", "memory");
+    tile.level_sums[slot] = sum;
   }
 
-  /// Four widened patches times some columns, into four rows of sums.
-  template <Quantized T>
-  [[gnu::naked]] static void multiply_tile(const void* /*tile: r0*/, const T* /*weights: r1*/, Index /*depth: r2*/,
-                                           std::int32_t* /*sums: r3*/, Index /*columns*/) {
-    asm volatile(R"(
-      .macro body s
-        push {r0, r3-r11, lr}
-        ldr r4, [sp, #44]
-        mla r4, r4, r2, r1
-        str r4, [sp, #4]            @ the end of the weights
-        add r2, r0, r2, lsl #3      @ the end of the tile
-        mov lr, r3
-    1:  movs r3, #0                 @ r3 to r6: a sum for each pixel
-        movs r4, #0
-        movs r5, #0
-        movs r6, #0
-    2:.rept 2
-        ldr r12, [r1], #4
-        \s\()xtb16 r11, r12
-        \s\()xtb16 r12, r12, ror #8
-      .irp pair, r11, r12
-        ldmia r0!, {r7-r10}
-        smlad r3, r7, \pair, r3
-        smlad r4, r8, \pair, r4
-        smlad r5, r9, \pair, r5
-        smlad r6, r10, \pair, r6
-      .endr
-      .endr
-        cmp r0, r2
-        bne 2b
-        str r4, [lr, #128]
-        str r5, [lr, #256]
-        str r6, [lr, #384]
-        str r3, [lr], #4
-        ldrd r0, r7, [sp]
-        cmp r1, r7
-        bne 1b
-        pop {r0, r3-r11, pc}
-      .endm
-      .if %c0; body s; .else; body u; .endif; .purgem body)" ::"i"(std::same_as<T, qi8>));
+  template <Multiplicand T>
+  [[gnu::always_inline]] static void stage_single([[maybe_unused]] Tile<T>& tile) {
+    if constexpr (Quantized<T>) {
+      const T* patch = tile.patches[0];
+      auto sum = static_cast<std::uint32_t>(std::same_as<T, qi8> ? -128 * tile.stride : 0);
+      constexpr std::uint32_t signs = std::same_as<T, qi8> ? 0x80808080 : 0;
+      for (const T* end = patch + tile.stride; patch != end; patch += 8) {
+        asm("usada8 %0, %1, %3, %0; usada8 %0, %2, %3, %0"
+            : "+&r"(sum)
+            : "r"(word_at(patch) ^ signs), "r"(word_at(patch + 4) ^ signs), "r"(0));
+      }
+      tile.level_sums[0] = sum;
+    }
   }
 
-  /// One patch times four columns that lie `stride` apart.
-  template <Quantized T>
-  [[gnu::naked]] static void multiply_four(const T* /*patch: r0*/, const T* /*weights: r1*/, Index /*stride: r2*/,
-                                           std::int32_t* /*sums: r3*/, Index /*depth*/) {
-    asm volatile(R"(
-      .macro column s, sum
-        \s\()xtb16 r11, r10
-        \s\()xtb16 r10, r10, ror #8
-        smlad \sum, r8, r11, \sum
-        smlad \sum, r9, r10, \sum
-      .endm
-      .macro body s
-        push {r4-r11, lr}
-        ldr lr, [sp, #36]
-        add r12, r2, r2, lsl #1
-        movs r4, #0                 @ r4 to r7: a sum for each column
-        movs r5, #0
-        movs r6, #0
-        movs r7, #0
-    1:.rept 2
-        ldr r9, [r0], #4
-        \s\()xtb16 r8, r9
-        \s\()xtb16 r9, r9, ror #8
-        ldr r10, [r1, r2]
-        column \s, r5
-        ldr r10, [r1, r2, lsl #1]
-        column \s, r6
-        ldr r10, [r1, r12]
-        column \s, r7
-        ldr r10, [r1], #4
-        column \s, r4
-      .endr
-        subs lr, lr, #8
-        bne 1b
-        stmia r3, {r4-r7}
-        pop {r4-r11, pc}
-      .endm
-      .if %c0; body s; .else; body u; .endif; .purgem body; .purgem column)" ::"i"(std::same_as<T, qi8>));
+  template <Index Pixels, AnyQuantized T>
+  [[gnu::always_inline]] static void multiply(const Tile<T>& tile) {
+    // The difference of two sums keeps 24 bits of the second column's, so a deep one is added up in stretches.
+    constexpr Index deepest = std::same_as<T, qu8> ? 256 : Quantized<T> ? 504 : PTRDIFF_MAX / 2;
+    Pass pass;
+    pass.sums = tile.sums;
+    pass.sums_end = tile.sums + (tile.columns & -2);
+    for (Index first = tile.depth.begin; pass.sums != pass.sums_end && first < tile.depth.end; first += deepest) {
+      const Index end = smaller(first + deepest, tile.depth.end);
+      // The first column of a pair is 128 too high at each depth, and its sum starts that much lower.
+      const auto start = [&](Index pixel) { return Quantized<T> && first == 0 ? -128U * tile.level_sums[pixel] : 0; };
+      pass.weights = tile.weights + 2 * first;
+      if constexpr (Pixels == 1) {
+        pass.input = tile.patches[0] + first;
+        pass.input_end = tile.patches[0] + end;
+        pass.gap = 2 * tile.stride;
+        multiply_single<T>(pass, start(0), first != tile.depth.begin);
+      } else {
+        pass.input = tile.staged + (first >> 1) * 3;
+        pass.input_end = tile.staged + (end >> 1) * 3;
+        pass.gap = 4 * (tile.stride - (end - first)) + (first != tile.depth.begin ? 1 : 0);
+        multiply_tile<T>(pass, start(0), start(1), start(2));
+      }
+    }
+    if (tile.columns % 2 != 0) multiply_last(tile, Pixels);
   }
 
-  /// The sums of whole panels of a depthwise filter's channels, given the pixel under each tap.
-  template <Quantized T>
-  [[gnu::naked]] static void sum_taps(const T* const* /*taps: r0*/, Index /*pairs of taps: r1*/,
-                                      const std::int16_t* /*weights: r2*/, Index /*first channel: r3*/, Index /*end*/,
-                                      std::int32_t* /*sums*/) {
-    asm volatile(R"(
-      .macro body s
-        push {r0, r4-r11, lr}
-        add r1, r0, r1, lsl #3      @ the end of the taps
-        ldr lr, [sp, #44]
-    1:  movs r4, #0                 @ r4 to r7: a sum for each channel
-        movs r5, #0
-        movs r6, #0
-        movs r7, #0
-    2:  ldrd r8, r9, [r0], #8
-        ldr r8, [r8, r3]
-        ldr r9, [r9, r3]
-        pkhbt r10, r8, r9, lsl #16  @ channels 0 and 1 of both taps
-        pkhtb r8, r9, r8, asr #16   @ channels 2 and 3
-        ldrd r11, r12, [r2], #8
-        \s\()xtb16 r9, r10
-        \s\()xtb16 r10, r10, ror #8
-        smlad r4, r9, r11, r4
-        smlad r5, r10, r12, r5
-        ldrd r11, r12, [r2], #8
-        \s\()xtb16 r9, r8
-        \s\()xtb16 r8, r8, ror #8
-        smlad r6, r9, r11, r6
-        smlad r7, r8, r12, r7
-        cmp r0, r1
-        bne 2b
-        stmia lr!, {r4-r7}
-        ldr r0, [sp]
-        ldr r8, [sp, #40]
-        adds r3, #4
-        cmp r3, r8
-        bne 1b
-        pop {r0, r4-r11, pc}
-      .endm
-      .if %c0; body s; .else; body u; .endif; .purgem body)" ::"i"(std::same_as<T, qi8>));
+  template <AnyQuantized T>
+  [[gnu::always_inline]] static void sum_taps(const Block<T>& block, const Taps<T>* taps, Index count,
+                                              const std::int16_t* weights) {
+    for (Index pixel = 0; pixel < block.pixels; ++pixel) {
+      const Index offset = (taps[pixel].offset + block.first) * bytes_of<T>;
+      sum_level_taps<T>(taps[pixel].list, count, weights, offset, offset + block.columns * bytes_of<T>,
+                        block.sums + pixel * tiling<T>.chunk);
+    }
   }
 
-  template <Quantized T>
-  [[gnu::always_inline]] static void finish_short(const Finishing& finishing, const std::int32_t* sums, Index first,
-                                                  Index count, T* output) {
-    const OutputLevels& levels = finishing.output;
-    scale_and_store(sums, finishing.words + 3 * first, output, count, levels.zero_point);
+  template <Rounds How, AnyQuantized T>
+  [[gnu::noinline]] static void finish(const PackedFilter& filter, const Block<T>& block, T* const* outputs) {
+    const OutputLevels& levels = filter.header().output;
+    scale_and_store<How>(block, words_of(filter) + 3 * block.first, outputs, levels.zero_point);
     // Converters fit the levels to the activation, so saturating is nearly always all the clamping there is.
-    if (levels.high - levels.low != 255) clamp(output, count, levels);
+    if (levels.high - levels.low == highest_level<T> - lowest_level<T>) return;
+    for (Index pixel = 0; pixel < block.pixels; ++pixel) clamp(outputs[pixel] + block.first, block.columns, levels);
   }
 
   template <Quantized T>
   static void add(const Addition& addition, const T* a, const T* b, T* output, Index count) {
-    const Addition own = addition;
-    for (Index i = 0; i < count; ++i) {
-      const std::int32_t first = scaled(level_of(a[i]) * own.a.lift + own.a.offset, own.a.scale, 0);
-      const std::int32_t sum = scaled(level_of(b[i]) * own.b.lift + own.b.offset, own.b.scale, first);
-      output[i] = saturate<T>(scaled(sum, own.result, own.output.zero_point));
-    }
-    if (own.output.high - own.output.low != 255) clamp(output, count, addition.output);
+    add_and_saturate(addition, a, b, output, count);
+    if (addition.output.high - addition.output.low != 255) clamp(output, count, addition.output);
   }
 
   /// Raises each of `largest` to the level at the same place in `levels`.
@@ -22910,58 +24624,390 @@ struct Dsp : Portable<dsp_target> {
     for (; i < count; ++i) largest[i] = larger(largest[i], levels[i]);
   }
 
-  /// Adds levels onto sums.
-  template <Quantized T>
-  static void accumulate(std::int32_t* sums, const T* levels, Index count) {
-    for (Index i = 0; i < count; ++i) sums[i] += level_of(levels[i]);
-  }
-
  private:
-  /// `offset + value * scale`, rounded twice, for a scale in its stored form. The doubled mantissa has wrapped to a
-  /// negative word, which adding `value` to the product's high word makes up for. The shift leaves its half in the
-  /// carry.
-  [[gnu::always_inline]] static std::int32_t scaled(std::int32_t value, FixedMultiplier scale, std::int32_t offset) {
-    asm(R"(
-        smmlar %0, %0, %1, %0
-        add %0, %0, %0, asr #31
-        asrs %0, %0, %2
-        adc %0, %0, %3)"
-        : "+&r"(value)
-        : "r"(scale.mantissa), "r"(scale.exponent), "r"(offset)
-        : "cc");
-    return value;
+  /// Whole pairs of columns. The assembly loads these in order.
+  struct Pass {
+    const void* input;
+    const std::int8_t* weights;
+    std::int32_t* sums;
+    std::int32_t* sums_end;
+    /// For one pixel, the bytes from a pair's weights to the next. For a tile, twice those that lie between them, and
+    /// 1 more to add the sums to what is there.
+    Index gap;
+    const void* input_end;
+  };
+
+  [[gnu::always_inline]] static std::uint32_t word_at(const void* bytes) {
+    std::uint32_t word = 0;
+    __builtin_memcpy(&word, bytes, 4);
+    return word;
   }
 
-  /// `scaled`, for each sum with its column's bias and scale.
-  template <Quantized T>
-  [[gnu::naked]] static void scale_and_store(const std::int32_t* /*sums: r0*/, const std::int32_t* /*words: r1*/,
-                                             T* /*output: r2*/, Index /*count: r3*/, std::int32_t /*zero point*/) {
+  /// Three staged patches, whose sums start at the given values.
+  template <AnyQuantized T>
+  [[gnu::naked]] static void multiply_tile(const Pass& /*r0*/, std::uint32_t /*r1*/, std::uint32_t /*r2*/,
+                                           std::uint32_t /*r3*/) {
     asm volatile(R"(
-      .macro one_level
-        ldr r4, [r0], #4
-        ldmia r1!, {r5, r6, r12}
-        add r4, r5
-        smmlar r4, r4, r6, r4
-        add r4, r4, r4, asr #31
-        asrs r4, r4, r12
-        adc r4, r4, lr
-        .if %c0; ssat r4, #8, r4; .else; usat r4, #8, r4; .endif
-        strb r4, [r2], #1
+      .macro three pair, first, second, third
+        smlad \first, r8, \pair, \first
+        smlad \second, r9, \pair, \second
+        smlad \third, r10, \pair, \third
       .endm
-        push {r4-r6, lr}
-        ldr lr, [sp, #16]
-        adds r3, #1
-        lsrs r3, r3, #1
-        bcc 2f                      @ an odd count starts half way
-    1:  one_level
-    2:  one_level
-        subs r3, #1
+      .macro eight_depths
+      .if %c0
+      .rept 2
+        ldrd r11, r12, [r1], #8
+      .irp pair, r11, r12
+        ldmia r0!, {r8-r10}
+        three \pair, r3, r5, r7
+        uxtb16 \pair, \pair
+        three \pair, r2, r4, r6
+      .endr
+      .endr
+      .else
+      .rept 4
+        ldr r12, [r1], #4
+        ldmia r0!, {r8-r10}
+        sxtb16 r11, r12
+        sxtb16 r12, r12, ror #8
+        three r11, r2, r4, r6
+        three r12, r3, r5, r7
+      .endr
+      .endif
+      .endm
+      .macro add_to first, second, offset
+        ldrd r11, r12, [r8, #\offset]
+        add \first, r11
+        add \second, r12
+      .endm
+        push {r4-r11, lr}
+        mov r6, r3                  @ r2 to r7: the sums of each pixel's two columns
+        mov r7, r3
+        mov r4, r2
+        mov r5, r2
+        mov r2, r1
+        mov r3, r1
+        ldm r0, {r0, r1, r8-r10, lr}
+        sub r11, lr, r0
+        .balign 4                   @ which `adr` counts on
+        adr.w r12, 1f + 1           @ r12: where the loop is entered
+        tst r11, #16                @ eight depths take 48 bytes, and an odd number of them starts half way
+        it ne
+        addne r12, r12, #(5f - 1f)
+        push {r0, r2-r7, r12}
+        push {r8-r10}
+        bx r12
+    1:  eight_depths
+    5:  eight_depths
+        cmp r0, lr
         bne 1b
-        pop {r4-r6, pc}
-      .purgem one_level)" ::"i"(std::same_as<T, qi8>));
+      .if %c0
+        subs r3, r3, r2
+        subs r5, r5, r4
+        subs r7, r7, r6
+        asrs r3, r3, #8
+        asrs r5, r5, #8
+        asrs r7, r7, #8
+      .endif
+        pop {r8-r10}
+        cmp r10, #0
+        bne 3f
+    2:  strd r4, r5, [r8, #128]
+        strd r6, r7, [r8, #256]
+        strd r2, r3, [r8], #8
+        ldm sp, {r0, r2-r7, r12}
+        push {r8-r10}
+        cmp r8, r9
+        it ne
+        bxne r12
+        add sp, #44
+        pop {r4-r11, pc}
+    3:  lsrs r11, r10, #1
+        add r1, r11
+        bcc 2b
+        add_to r2, r3, 0
+        add_to r4, r5, 128
+        add_to r6, r7, 256
+        b 2b
+      .purgem three; .purgem eight_depths; .purgem add_to)" ::"i"(Quantized<T>));
+  }
+
+  /// One patch as it lies, times two pairs of columns at a time. A last pair alone is multiplied, and stored, twice.
+  template <AnyQuantized T>
+  [[gnu::naked]] static void multiply_single(const Pass& /*r0*/, std::uint32_t /*start: r1*/, bool /*adds: r2*/) {
+    asm volatile(R"(
+      .macro pair weights, first, second
+      .if %c0
+        ldrd r10, r11, [\weights], #8
+        smlad \second, r8, r10, \second
+        smlad \second, r9, r11, \second
+        uxtb16 r10, r10
+        uxtb16 r11, r11
+        smlad \first, r8, r10, \first
+        smlad \first, r9, r11, \first
+      .else
+      .irp levels, r8, r9
+        ldr r11, [\weights], #4
+        sxtb16 r10, r11
+        sxtb16 r11, r11, ror #8
+        smlad \first, \levels, r10, \first
+        smlad \second, \levels, r11, \second
+      .endr
+      .endif
+      .endm
+      .macro eight_depths
+      .rept 2
+      .if %c0
+        ldr r9, [r0], #4
+        .if %c1; sxtb16 r8, r9; sxtb16 r9, r9, ror #8; .else; uxtb16 r8, r9; uxtb16 r9, r9, ror #8; .endif
+      .else
+        ldr r8, [r0], #4
+        ldr r9, [r0], #4
+      .endif
+        pair r1, r4, r5
+        pair r2, r6, r7
+      .endr
+      .endm
+        push {r4-r11, lr}
+        mov r12, r2
+        mov r4, r1                  @ r4 to r7: a sum for each column
+        mov r5, r1
+        mov r6, r1
+        mov r7, r1
+        ldm r0, {r0, r1, r3, r8, r10, lr}
+        sub r2, lr, r0
+        .balign 4                   @ which `adr` counts on
+        adr.w r11, 1f + 1           @ r11: where the loop is entered
+        tst r2, #(16 - 8 * %c0)     @ an odd number of eight depths starts half way
+        it ne
+        addne r11, r11, #(2f - 1f)
+        sub r9, r10, r2, lsr #(1 - %c0)
+        sub r9, r9, r2, lsr #(1 - %c0)
+        add r9, r10                 @ from where the loop leaves a pair's weights to the next but one
+        sub r1, r9
+        push {r0, r4-r11}
+        b 4f
+    1:  eight_depths
+    2:  eight_depths
+        cmp r0, lr
+        bne 1b
+      .if %c0
+        subs r5, r5, r4
+        subs r7, r7, r6
+        asrs r5, r5, #8
+        asrs r7, r7, #8
+      .endif
+        cmp r12, #0
+        beq 3f
+        ldm r3, {r8-r11}
+        add r4, r8
+        add r5, r9
+        add r6, r10
+        add r7, r11
+    3:  stmia r3!, {r4-r7}
+    4:  ldm sp, {r0, r4-r11}
+        add r1, r9
+        add r2, r1, r10
+        subs r8, r8, r3
+        cmp r8, #8
+        it gt
+        bxgt r11
+        itt eq
+        moveq r2, r1
+        bxeq r11
+        add sp, #36
+        pop {r4-r11, pc}
+      .purgem pair; .purgem eight_depths)" ::"i"(Quantized<T>),
+                 "i"(std::same_as<T, qi8>));
+  }
+
+  /// The column that is in no pair.
+  template <AnyQuantized T>
+  [[gnu::noinline]] static void multiply_last(const Tile<T>& tile, Index pixels) {
+    const Index column = tile.columns - 1;
+    if constexpr (!Quantized<T>) return multiply_singly<false>(tile, pixels, column);
+    const std::int8_t* weights = tile.weights + column * tile.stride;
+    for (Index pixel = 0; pixel < pixels; ++pixel) {
+      std::int32_t sum = 0;
+      for (Index depth = tile.depth.begin; depth != tile.depth.end; depth += 4) {
+        std::uint32_t levels = word_at(tile.patches[pixel] + depth);
+        std::uint32_t own = word_at(weights + depth);
+        std::uint32_t even_levels = 0;
+        std::uint32_t even_own = 0;
+        asm(R"(
+          .if %c5; sxtb16 %3, %1; sxtb16 %1, %1, ror #8; .else; uxtb16 %3, %1; uxtb16 %1, %1, ror #8; .endif
+          sxtb16 %4, %2
+          sxtb16 %2, %2, ror #8
+          smlad %0, %3, %4, %0
+          smlad %0, %1, %2, %0)"
+            : "+r"(sum), "+r"(levels), "+r"(own), "=&r"(even_levels), "=&r"(even_own)
+            : "i"(std::same_as<T, qi8>));
+      }
+      tile.sums[pixel * tiling<T>.chunk + column] = sum;
+    }
+  }
+
+  /// The offsets are in bytes, from each tap's pixel to the first channel and past the last.
+  template <AnyQuantized T>
+  [[gnu::naked]] static void sum_level_taps(const T* const* /*taps: r0*/, Index /*count: r1*/,
+                                            const std::int16_t* /*weights: r2*/, Index /*offset: r3*/, Index /*end*/,
+                                            std::int32_t* /*sums*/) {
+    asm volatile(R"(
+      .macro bytes s, levels, first, second
+        ldrd r11, r12, [r2], #8
+        \s\()xtb16 r9, \levels
+        \s\()xtb16 \levels, \levels, ror #8
+        smlad \first, r9, r11, \first
+        smlad \second, \levels, r12, \second
+      .endm
+      .macro halves first, second
+        pkhbt r10, r11, r12, lsl #16
+        pkhtb r12, r12, r11, asr #16
+        ldr r11, [r2], #4
+        smlad \first, r10, r11, \first
+        ldr r11, [r2], #4
+        smlad \second, r12, r11, \second
+      .endm
+        push {r0, r1, r4-r11, lr}
+        add r1, r0, r1, lsl #2      @ the end of the taps
+        ldr lr, [sp, #48]
+        ldr r9, [sp, #4]
+    1:  lsrs r9, r9, #1
+        bcc 4f
+        ldr r8, [r0], #4            @ of an odd count, the first tap is alone
+        ldrd r11, r12, [r2], #8
+      .if %c0 == 1
+        ldr r9, [r8, r3]
+        .if %c1; sxtb16 r8, r9; sxtb16 r9, r9, ror #8; .else; uxtb16 r8, r9; uxtb16 r9, r9, ror #8; .endif
+        smulbt r5, r9, r11
+        smultb r6, r8, r12
+      .else
+        add.w r9, r8, r3
+        ldr r8, [r9]
+        ldr r9, [r9, #4]
+        smultt r5, r8, r11
+        smulbb r6, r9, r12
+      .endif
+        smulbb r4, r8, r11          @ r4 to r7: a sum for each channel
+        smultt r7, r9, r12
+        beq 3f
+    2:  ldrd r8, r9, [r0], #8
+      .if %c0 == 1
+        ldr r8, [r8, r3]
+        ldr r9, [r9, r3]
+        pkhbt r10, r8, r9, lsl #16  @ channels 0 and 1 of both taps
+        pkhtb r8, r9, r8, asr #16   @ channels 2 and 3
+        .if %c1; bytes s, r10, r4, r5; bytes s, r8, r6, r7; .else; bytes u, r10, r4, r5; bytes u, r8, r6, r7; .endif
+      .else
+        add r8, r3
+        add r9, r3
+        ldr r11, [r8]
+        ldr r12, [r9]
+        halves r4, r5
+        ldr r11, [r8, #4]
+        ldr r12, [r9, #4]
+        halves r6, r7
+      .endif
+        cmp r0, r1
+        bne 2b
+    3:  stmia lr!, {r4-r7}
+        ldrd r0, r9, [sp]
+        ldr r8, [sp, #44]
+        adds r3, #(4 * %c0)
+        cmp r3, r8
+        bne 1b
+        pop {r0, r1, r4-r11, pc}
+    4:  movs r4, #0
+        movs r5, #0
+        movs r6, #0
+        movs r7, #0
+        b 2b
+      .purgem bytes; .purgem halves)" ::"i"(sizeof(T)),
+                 "i"(std::same_as<T, qi8>));
+  }
+
+  // These two scale a value in four steps. The doubled mantissa has wrapped to a negative word, which adding the value
+  // to the product's high word makes up for. A negative result steps down, so that ties go away from zero. The shift
+  // leaves its half in the carry.
+
+  /// Three pixels share each load of a column's words. Fewer go one by one.
+  template <Rounds How, AnyQuantized T>
+  [[gnu::naked]] static void scale_and_store(const Block<T>& /*r0*/, const std::int32_t* /*words: r1*/,
+                                             T* const* /*outputs: r2*/, std::int32_t /*zero point: r3*/) {
+    asm volatile(R"(
+      .macro one_level output, address:vararg
+        ldr r4, \address
+        add r4, r5
+        .if %c0; smmla r4, r4, r6, r4; .else; smmlar r4, r4, r6, r4; .endif
+        .if %c1; add r4, r4, r4, asr #31; .endif
+        asrs r4, r7
+        adcs r4, r3
+        .if %c2; usat r4, #8, r4; .else; ssat r4, #(8 * %c3), r4; .endif
+        .if %c3 == 1; strb r4, [\output], #1; .else; strh r4, [\output], #2; .endif
+      .endm
+        push {r4-r11, lr}
+        ldm r0, {r0, r10-r12}       @ the sums, and the block's first column, columns and pixels
+        add lr, r0, r11, lsl #2
+        cmp r12, #3
+        bne 2f
+        ldm r2, {r2, r8, r9}
+      .irp output, r2, r8, r9
+        add \output, \output, r10, lsl #(%c3 - 1)
+      .endr
+    1:  ldmia r1!, {r5-r7}
+        one_level r8, [r0, #128]
+        one_level r9, [r0, #256]
+        one_level r2, [r0], #4
+        cmp r0, lr
+        bne 1b
+        pop {r4-r11, pc}
+    2:  ldr r8, [r2], #4
+        add r8, r8, r10, lsl #(%c3 - 1)
+        mov r9, r1
+    3:  ldmia r9!, {r5-r7}
+        one_level r8, [r0], #4
+        cmp r0, lr
+        bne 3b
+        add lr, lr, #128
+        sub r0, lr, r11, lsl #2
+        subs r12, r12, #1
+        bne 2b
+        pop {r4-r11, pc}
+      .purgem one_level)" ::"i"(How == Rounds::once),
+                 "i"(How == Rounds::twice), "i"(std::same_as<T, qu8>), "i"(sizeof(T)));
   }
 
   template <Quantized T>
+  [[gnu::naked]] static void add_and_saturate(const Addition& /*r0*/, const T* /*a: r1*/, const T* /*b: r2*/,
+                                              T* /*output: r3*/, Index /*count*/) {
+    asm volatile(R"(
+      .macro scale value, mantissa, shift, offset
+        smmlar \value, \value, \mantissa, \value
+        add \value, \value, \value, asr #31
+        asrs \value, \value, \shift
+        adc \value, \value, \offset
+      .endm
+        push {r4-r11, lr}
+        ldr lr, [sp, #36]
+        add lr, r3
+    1:  ldm r0, {r6-r12}            @ both operands' lifts, offsets and scales, but for the last word
+        .if %c0; ldrsb r4, [r1], #1; ldrsb r5, [r2], #1; .else; ldrb r4, [r1], #1; ldrb r5, [r2], #1; .endif
+        mla r4, r4, r6, r7
+        mla r5, r5, r10, r11
+        scale r4, r8, r9, #0
+        ldrd r6, r7, [r0, #28]
+        ldrd r8, r9, [r0, #36]
+        scale r5, r12, r6, r4
+        scale r5, r7, r8, r9
+        .if %c0; ssat r5, #8, r5; .else; usat r5, #8, r5; .endif
+        strb r5, [r3], #1
+        cmp r3, lr
+        bne 1b
+        pop {r4-r11, pc}
+      .purgem scale)" ::"i"(std::same_as<T, qi8>));
+  }
+
+  template <AnyQuantized T>
   [[gnu::noinline]] static void clamp(T* levels, Index count, const OutputLevels& limits) {
     const std::int32_t low = limits.low;
     const std::int32_t high = limits.high;
@@ -22975,187 +25021,62 @@ using Dsp = Portable<dsp_target>;
 
 #endif
 
-}  // namespace lapwing::detail::cortex_m
+}  // namespace lapwing::detail::mcu
 }
 #endif
 
-// ==== lapwing/kernels/cortex_m/helium.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_helium_hpp
-#define lapwing_9f591a32_lapwing_kernels_cortex_m_helium_hpp
-namespace lapwing_9f591a32 {
+// ==== lapwing/kernels/mcu/helium.hpp ====
+// Uses: lapwing/kernels/mcu/portable.hpp
+#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_helium_hpp
+#define lapwing_b9b844a4_lapwing_kernels_mcu_helium_hpp
+namespace lapwing_b9b844a4 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
-// the end of a buffer. As in dsp.hpp, `s` or `u` tells signed from unsigned levels.
+// the end of a buffer. Those that need every register are whole functions, so that they build at any optimisation
+// level.
 
-namespace lapwing::detail::cortex_m {
+namespace lapwing::detail::mcu {
 
 #if defined(__ARM_FEATURE_MVE)
 
 // The assembly loads these by their offsets.
-static_assert(offsetof(Finishing, table_length) == 4 && offsetof(Finishing, output) == 8);
+static_assert(sizeof(Block<qi8>) == 16 && sizeof(Tile<qi8>) == 64 && offsetof(FilterHeader, output) == 8);
 static_assert(offsetof(Addition, result) == 32 && offsetof(Addition, output.low) == 44);
 
 struct Helium : Portable<helium_target> {
   static constexpr const char* isa = "helium";
-  static constexpr bool is_native = true;
 
-  /// Requires at least one byte, as `fill` does.
-  [[gnu::always_inline]] static void copy(void* to, const void* from, Index bytes) {
+  template <Element T>
+  [[gnu::always_inline]] static void fill_words(T* to, T value, Index count) {
+    std::uint32_t bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof value);
     asm volatile(R"(
-        dlstp.8 lr, %[bytes]
-    1:  vldrb.u8 q0, [%[from]], #16
-        vstrb.8 q0, [%[to]], #16
-        letp lr, 1b)"
-                 : [to] "+r"(to), [from] "+r"(from)
-                 : [bytes] "r"(bytes)
-                 : "lr", "q0", "memory");
-  }
-
-  [[gnu::always_inline]] static void fill(void* to, std::int32_t level, Index bytes) {
-    asm volatile(R"(
-        vdup.8 q0, %[level]
+        vdup.%c[width] q0, %[bits]
         dlstp.8 lr, %[bytes]
     1:  vstrb.8 q0, [%[to]], #16
         letp lr, 1b)"
                  : [to] "+&r"(to)
-                 : [level] "r"(level), [bytes] "r"(bytes)
+                 : [bits] "r"(bits), [bytes] "r"(count * bytes_of<T>), [width] "i"(8 * sizeof(T))
                  : "lr", "q0", "memory");
   }
 
-  /// Four patches, given by their addresses, times some columns, into four rows of sums.
-  template <Quantized T>
-  [[gnu::naked]] static void multiply_tile(const void* /*addresses: r0*/, const T* /*weights: r1*/, Index /*depth: r2*/,
-                                           std::int32_t* /*sums: r3*/, Index /*columns*/) {
-    asm volatile(R"(
-      .macro step multiply
-        vldrb.u8 q0, [r1], #16
-        vldrb.u8 q1, [r5], #16
-        \multiply r4, q0, q1
-        vldrb.u8 q2, [r7], #16
-        \multiply r6, q0, q2
-        vldrb.u8 q1, [r9], #16
-        \multiply r8, q0, q1
-        vldrb.u8 q2, [r11], #16
-        \multiply r10, q0, q2
-      .endm
-      .macro body s
-        push {r4-r11, lr}
-        ldr r12, [sp, #36]
-        lsrs r2, r2, #4
-        subs r2, #1
-    1:  ldm r0, {r5, r7, r9, r11}
-        step vmladav.\s\()8
-        wls lr, r2, 3f
-    2:  step vmladava.\s\()8
-        le lr, 2b
-    3:  str r6, [r3, #128]
-        str r8, [r3, #256]
-        str r10, [r3, #384]
-        str r4, [r3], #4
-        subs r12, r12, #1
-        bne 1b
-        pop {r4-r11, pc}
-      .endm
-      .if %c0; body s; .else; body u; .endif; .purgem body; .purgem step)" ::"i"(std::same_as<T, qi8>));
+  template <Index Pixels, AnyQuantized T>
+  [[gnu::always_inline]] static void multiply(const Tile<T>& tile) {
+    const Index whole = tile.columns & (Pixels == 1 ? -4 : -2);
+    if (whole > 0) multiply_levels<Pixels>(tile, whole);
+    if (whole < tile.columns) multiply_last(tile, Pixels, whole);
   }
 
-  /// One patch times four columns that lie `stride` apart.
-  template <Quantized T>
-  [[gnu::naked]] static void multiply_four(const T* /*patch: r0*/, const T* /*weights: r1*/, Index /*stride: r2*/,
-                                           std::int32_t* /*sums: r3*/, Index /*depth*/) {
-    asm volatile(R"(
-      .macro column s, sum, weights
-        vldrb.u8 q1, [\weights], #16
-        vmladava.\s\()8 \sum, q0, q1
-      .endm
-      .macro body s
-        push {r4-r10, lr}
-        ldr lr, [sp, #32]
-        adds r5, r1, r2
-        adds r7, r5, r2
-        add r9, r7, r2
-        movs r4, #0
-        movs r6, #0
-        mov r8, r4
-        mov r10, r4
-        dlstp.8 lr, lr
-    1:  vldrb.u8 q0, [r0], #16
-        column \s, r4, r1
-        column \s, r6, r5
-        column \s, r8, r7
-        column \s, r10, r9
-        letp lr, 1b
-        stm r3, {r4, r6, r8, r10}
-        pop {r4-r10, pc}
-      .endm
-      .if %c0; body s; .else; body u; .endif; .purgem body; .purgem column)" ::"i"(std::same_as<T, qi8>));
+  template <AnyQuantized T>
+  [[gnu::always_inline]] static void sum_taps(const Block<T>& block, const Taps<T>* taps, Index count,
+                                              const std::int16_t* weights) {
+    sum_level_taps<T>(block, taps, count, weights);
   }
 
-  /// The sums of whole panels of a depthwise filter's channels, given the pixel under each tap.
-  template <Quantized T>
-  [[gnu::naked]] static void sum_taps(const T* const* /*taps: r0*/, Index /*taps: r1*/,
-                                      const std::int16_t* /*weights: r2*/, Index /*first channel: r3*/, Index /*end*/,
-                                      std::int32_t* /*sums*/) {
-    asm volatile(R"(
-      .macro body s
-        push {r4-r7, lr}
-        vpush {d8-d9}
-        ldrd r6, r7, [sp, #36]
-    1:  mov r4, r0
-        vmov.i32 q0, #0             @ the sums of the even channels
-        vmov.i32 q1, #0             @ and of the odd ones
-        dls lr, r1
-    2:  ldr r5, [r4], #4
-        vldrh.u16 q3, [r2], #16
-        add r5, r3
-        vldrb.\s\()16 q2, [r5]
-        vmullb.s16 q4, q2, q3
-        vadd.i32 q0, q0, q4
-        vmullt.s16 q4, q2, q3
-        vadd.i32 q1, q1, q4
-        le lr, 2b
-        vst20.32 {q0, q1}, [r7]
-        vst21.32 {q0, q1}, [r7]!
-        adds r3, #8
-        cmp r3, r6
-        bne 1b
-        vpop {d8-d9}
-        pop {r4-r7, pc}
-      .endm
-      .if %c0; body s; .else; body u; .endif; .purgem body)" ::"i"(std::same_as<T, qi8>));
-  }
-
-  /// The shift rounds ties upwards, so negative values first step down by one.
-  template <Quantized T>
-  [[gnu::naked]] static void finish_short(const Finishing& /*r0*/, const std::int32_t* /*sums: r1*/,
-                                          Index /*first: r2*/, Index /*count: r3*/, T* /*output*/) {
-    asm volatile(R"(
-        push {r4-r6, lr}
-        ldm r0, {r0, r4, r5, r6, r12}
-        vdup.32 q2, r6              @ the lowest level
-        vdup.32 q3, r12             @ the highest
-        add r0, r0, r2, lsl #2      @ the biases
-        add r2, r0, r4, lsl #2      @ the mantissas
-        add r4, r2, r4, lsl #2      @ the exponents
-        ldr r6, [sp, #16]
-        dlstp.32 lr, r3
-    1:  vldrw.u32 q0, [r1], #16
-        vldrw.u32 q1, [r0], #16
-        vadd.i32 q0, q0, q1
-        vldrw.u32 q1, [r2], #16
-        vqrdmulh.s32 q0, q0, q1
-        vshr.s32 q1, q0, #31
-        vadd.i32 q0, q0, q1
-        vldrw.u32 q1, [r4], #16
-        vrshl.s32 q0, q0, q1
-        vadd.i32 q0, q0, r5
-        vmax.s32 q0, q0, q2
-        vmin.s32 q0, q0, q3
-        vstrb.32 q0, [r6], #4
-        letp lr, 1b
-        pop {r4-r6, pc})");
+  template <Rounds How, AnyQuantized T>
+  [[gnu::always_inline]] static void finish(const PackedFilter& filter, const Block<T>& block, T* const* outputs) {
+    scale_and_store<How>(block, filter.header(), outputs, filter.layout->padded_columns);
   }
 
   template <Quantized T>
@@ -23231,6 +25152,390 @@ struct Helium : Portable<helium_target> {
                  : [count] "r"(count), [is_signed] "i"(std::same_as<T, qi8>)
                  : "lr", "q0", "q1", "memory");
   }
+
+#if __ARM_FEATURE_MVE & 2
+
+  template <Index Pixels>
+  [[gnu::noinline]] static void multiply(const Tile<float>& tile) {
+    for (Index column = 0; column < tile.columns; column += 8) {
+      multiply_floats<Pixels>(tile.patches, tile.weights + column * tile.stride, tile.stride, tile.sums + column,
+                              4 * smaller<Index>(8, tile.columns - column));
+    }
+  }
+
+  [[gnu::always_inline]] static void sum_taps(const Block<float>& block, const Taps<float>* taps, Index count,
+                                              const float* weights) {
+    for (Index pixel = 0; pixel < block.pixels; ++pixel) {
+      sum_float_taps(taps[pixel], count, weights, {block.first, block.first + block.columns},
+                     block.sums + pixel * tiling<float>.chunk);
+    }
+  }
+
+  [[gnu::always_inline]] static void sum_float_taps(const Taps<float> taps, Index count, const float* weights,
+                                                    Range channels, float* sums) {
+    for (Index channel = channels.begin; channel < channels.end; channel += 8) {
+      const float* const* tap = taps.list;
+      const float* pixel = nullptr;
+      asm volatile(R"(
+          vmov.i32 q0, #0
+          vmov.i32 q1, #0
+          dls lr, %[count]
+      1:  ldr %[pixel], [%[tap]], #4
+          vldrw.u32 q2, [%[weights]], #16
+          add %[pixel], %[offset]
+          vldrw.u32 q3, [%[pixel]]
+          vfma.f32 q0, q2, q3
+          vldrw.u32 q2, [%[weights]], #16
+          vldrw.u32 q3, [%[pixel], #16]
+          vfma.f32 q1, q2, q3
+          le lr, 1b
+          vstrw.32 q0, [%[sums]], #16
+          vstrw.32 q1, [%[sums]], #16)"
+                   : [tap] "+&r"(tap), [pixel] "=&r"(pixel), [weights] "+&r"(weights), [sums] "+&r"(sums)
+                   : [count] "r"(count), [offset] "r"(4 * (taps.offset + channel))
+                   : "lr", "q0", "q1", "q2", "q3", "memory");
+    }
+  }
+
+  /// Comparisons keep a NaN, which the instructions for the larger and the smaller would drop.
+  [[gnu::always_inline]] static void add_and_clamp(const float* a, const float* b, Clamp clamp, float* output,
+                                                   Index count) {
+    asm volatile(R"(
+        vdup.32 q2, %[low]
+        dlstp.32 lr, %[count]
+    1:  vldrw.u32 q0, [%[a]], #16
+        vldrw.u32 q1, [%[b]], #16
+        vadd.f32 q0, q0, q1
+        vpt.f32 gt, q2, q0
+        vdupt.32 q0, %[low]
+        vpt.f32 gt, q0, %[high]
+        vdupt.32 q0, %[high]
+        vstrw.32 q0, [%[output]], #16
+        letp lr, 1b)"
+                 : [a] "+&r"(a), [b] "+&r"(b), [output] "+&r"(output)
+                 : [count] "r"(count), [low] "r"(clamp.low), [high] "r"(clamp.high)
+                 : "lr", "q0", "q1", "q2", "memory");
+  }
+
+#else
+
+  // This Helium has no floats.
+  template <Index Pixels>
+  static void multiply(const Tile<float>& tile) {
+    Portable::multiply<Pixels>(tile);
+  }
+
+  static void sum_taps(const Block<float>& block, const Taps<float>* taps, Index count, const float* weights) {
+    Portable::sum_taps(block, taps, count, weights);
+  }
+
+#endif
+
+ private:
+  /// Three pixels times two columns at a time, or one times four. One load starts the sums, the patches and the count.
+  template <Index Pixels, AnyQuantized T>
+  [[gnu::naked]] static void multiply_levels(const Tile<T>& /*r0*/, Index /*columns: r1*/) {
+    asm volatile(R"(
+      .macro levels lanes, from
+        .if %c1 == 1; vldrb.u8 \lanes, [\from], #16; .else; vldrh.u16 \lanes, [\from], #16; .endif
+      .endm
+      .macro weights lanes, from
+        .if %c1 == 1; vldrb.u8 \lanes, [\from], #16; .else; vldrb.s16 \lanes, [\from], #8; .endif
+      .endm
+      .macro add_to sum, a, b
+        .if %c2; vmladava.u8 \sum, \a, \b; .else; vmladava.s%c3 \sum, \a, \b; .endif
+      .endm
+        push {r4-r11, lr}
+        ldr r11, [r0], #16          @ the sums
+        add r8, r11, r1, lsl #2     @ their end
+        ldrd r5, r7, [r0, #16]      @ the weights, and the step from one column's to the next
+        ldrd r4, lr, [r0, #24]      @ the stretch of the depth
+        add r5, r4
+        sub lr, lr, r4
+        add r12, lr, #(16 / %c1 - 1)
+        bic r12, r12, #(16 / %c1 - 1)
+        ldm r0, {r1, r3, r9}
+      .if %c0 == 3
+        rsb r12, r12, r7, lsl #1    @ from where the loop leaves a column's weights to the next but one
+        add r7, r5
+      .if %c1 == 2
+        add r1, r1, r4, lsl #1
+        add r3, r3, r4, lsl #1
+        add r9, r9, r4, lsl #1
+      .endif
+        push {r8}
+      .irp sum, r0, r2, r4, r6, r8, r10
+        mov \sum, #0
+      .endr
+        push {r0-r4, r6, r8-r10, lr}
+    1:  dlstp.%c3 lr, lr
+    2:  weights q0, r5
+        levels q2, r1
+        add_to r0, q0, q2
+        weights q1, r7
+        add_to r2, q1, q2
+        levels q3, r3
+        add_to r4, q0, q3
+        add_to r6, q1, q3
+        levels q2, r9
+        add_to r8, q0, q2
+        add_to r10, q1, q2
+        letp lr, 2b
+        strd r4, r6, [r11, #256]
+        strd r8, r10, [r11, #512]
+        strd r0, r2, [r11], #8
+        add r5, r12
+        add r7, r12
+        ldr r0, [sp, #40]
+        cmp r11, r0
+        ldm sp, {r0-r4, r6, r8-r10, lr}
+        bne 1b
+        add sp, #44
+      .else
+        rsb r12, r12, r7, lsl #2
+        add r9, r1, r4, lsl #(%c1 - 1)
+        mov r0, r8
+        add r1, r5, r7
+        add r3, r1, r7
+        add r7, r3
+      .irp sum, r4, r6, r8, r10
+        mov \sum, #0
+      .endr
+        push {r4, r6, r8-r10, lr}
+    1:  dlstp.%c3 lr, lr
+    2:  levels q0, r9
+        weights q1, r5
+        add_to r4, q0, q1
+        weights q2, r1
+        add_to r6, q0, q2
+        weights q1, r3
+        add_to r8, q0, q1
+        weights q2, r7
+        add_to r10, q0, q2
+        letp lr, 2b
+        stmia r11!, {r4, r6, r8, r10}
+      .irp column, r5, r1, r3, r7
+        add \column, r12
+      .endr
+        ldm sp, {r4, r6, r8-r10, lr}
+        cmp r11, r0
+        bne 1b
+        add sp, #24
+      .endif
+        pop {r4-r11, pc}
+      .purgem levels; .purgem weights; .purgem add_to)" ::"i"(Pixels),
+                 "i"(sizeof(T)), "i"(std::same_as<T, qu8>), "i"(8 * sizeof(T)));
+  }
+
+  /// The columns from `first` on, one sum at a time.
+  template <AnyQuantized T>
+  [[gnu::noinline]] static void multiply_last(const Tile<T>& tile, Index pixels, Index first) {
+    for (Index column = first; column < tile.columns; ++column) {
+      for (Index pixel = 0; pixel < pixels; ++pixel) {
+        const T* levels = tile.patches[pixel] + tile.depth.begin;
+        const std::int8_t* weights = tile.weights + column * tile.stride + tile.depth.begin;
+        asm volatile(R"(
+            movs r4, #0
+            dlstp.%c[width] lr, %[depth]
+        1:.if %c[width] == 8
+            vldrb.u8 q0, [%[levels]], #16
+            vldrb.u8 q1, [%[weights]], #16
+          .else
+            vldrh.u16 q0, [%[levels]], #16
+            vldrb.s16 q1, [%[weights]], #8
+          .endif
+            .if %c[is_unsigned]; vmladava.u8 r4, q0, q1; .else; vmladava.s%c[width] r4, q0, q1; .endif
+            letp lr, 1b
+            str r4, [%[sum]])"
+                     : [levels] "+&r"(levels), [weights] "+&l"(weights)
+                     : [depth] "r"(tile.depth.size()), [sum] "r"(tile.sums + pixel * tiling<T>.chunk + column),
+                       [width] "i"(8 * sizeof(T)), [is_unsigned] "i"(std::same_as<T, qu8>)
+                     : "r4", "lr", "q0", "q1", "cc", "memory");
+      }
+    }
+  }
+
+  /// One panel, whose weights of one depth are `step` bytes. The lanes past a narrow one give sums that mean nothing.
+  template <Index Pixels>
+  [[gnu::naked]] static void multiply_floats(const float* const* /*patches: r0*/, const float* /*weights: r1*/,
+                                             Index /*depth: r2*/, float* /*sums: r3*/, Index /*step*/) {
+    asm volatile(R"(
+      .macro one_depth first, second, third
+        vldrw.u32 q6, [r1]
+        vfma.f32 q0, q6, \first
+        vldrw.u32 q7, [r1, #16]
+        vfma.f32 q1, q7, \first
+        add r1, r12
+      .if %c0 == 3
+        vfma.f32 q2, q6, \second
+        vfma.f32 q3, q7, \second
+        vfma.f32 q4, q6, \third
+        vfma.f32 q5, q7, \third
+      .endif
+      .endm
+        push {r4-r11, lr}
+        ldr r12, [sp, #36]
+        vpush {d8-d15}
+        ldm r0, {r0, r4, r5}
+        vmov.i32 q0, #0
+        vmov.i32 q1, #0
+        .if %c0 == 3; vmov q2, q0; vmov q3, q0; vmov q4, q0; vmov q5, q0; .endif
+        lsrs r2, r2, #1
+        bcc 1f
+        ldr r6, [r0], #4
+        .if %c0 == 3; ldr r8, [r4], #4; ldr r10, [r5], #4; .endif
+        one_depth r6, r8, r10
+    1:  wls lr, r2, 3f
+    2:  ldrd r6, r7, [r0], #8
+        .if %c0 == 3; ldrd r8, r9, [r4], #8; ldrd r10, r11, [r5], #8; .endif
+        one_depth r6, r8, r10
+        one_depth r7, r9, r11
+        le lr, 2b
+    3:  vstrw.32 q0, [r3]
+        vstrw.32 q1, [r3, #16]
+      .if %c0 == 3
+        vstrw.32 q2, [r3, #256]!
+        vstrw.32 q3, [r3, #16]
+        vstrw.32 q4, [r3, #256]!
+        vstrw.32 q5, [r3, #16]
+      .endif
+        vpop {d8-d15}
+        pop {r4-r11, pc}
+      .purgem one_depth)" ::"i"(Pixels));
+  }
+
+  /// For each pixel, two panels at a time, and then perhaps one.
+  template <AnyQuantized T>
+  [[gnu::naked]] static void sum_level_taps(const Block<T>& /*r0*/, const Taps<T>* /*r1*/, Index /*count: r2*/,
+                                            const std::int16_t* /*weights: r3*/) {
+    asm volatile(R"(
+      .macro panel weights, place, even, odd, starts
+        vldrh.u16 q4, [\weights], #16
+      .if %c0 == 2
+        vldrh.u16 q5, [r5, #(16 * \place)]
+      .elseif %c1
+        vldrb.u16 q5, [r5, #(8 * \place)]
+      .else
+        vldrb.s16 q5, [r5, #(8 * \place)]
+      .endif
+      .if \starts
+        vmullb.s16 \even, q4, q5
+        vmullt.s16 \odd, q4, q5
+      .else
+        vmullb.s16 q6, q4, q5
+        vadd.i32 \even, \even, q6
+        vmullt.s16 q6, q4, q5
+        vadd.i32 \odd, \odd, q6
+      .endif
+      .endm
+      .macro tap count, starts
+        .if \starts; ldr r5, [r0]; mov r4, r0; .else; ldr r5, [r4, #4]!; .endif
+        add r5, r6
+        panel r3, 0, q0, q1, \starts
+        .if \count == 2; panel r12, 1, q2, q3, \starts; .endif
+      .endm
+      .macro panels count
+        .if \count == 2; add r12, r3, r2, lsl #4; adds r12, r12, #16; .endif
+        tap \count, 1
+        wls lr, r2, 8f
+    9:  tap \count, 0
+        le lr, 9b
+    8:  vst20.32 {q0, q1}, [r7]
+        vst21.32 {q0, q1}, [r7]!
+      .endm
+        push {r4-r11, lr}
+        vpush {d8-d13}
+        ldm r0, {r8-r11}            @ the sums, and the block's first column, columns and pixels
+        push {r3, r10}
+        subs r2, #1
+    1:  ldrd r0, r6, [r1], #8
+        add r6, r9
+        .if %c0 == 2; add r6, r6; .endif
+        mov r7, r8
+        ldrd r3, r10, [sp]
+        subs r10, #16
+        bmi 3f
+    2:  panels 2
+        vst20.32 {q2, q3}, [r7]
+        vst21.32 {q2, q3}, [r7]!
+        mov r3, r12
+        adds r6, #(16 * %c0)
+        subs r10, #16
+        bpl 2b
+        lsls r10, r10, #28
+        beq 4f
+    3:  panels 1
+    4:  add r8, #256
+        subs r11, #1
+        bne 1b
+        add sp, #8
+        vpop {d8-d13}
+        pop {r4-r11, pc}
+      .purgem panel; .purgem tap; .purgem panels)" ::"i"(sizeof(T)),
+                 "i"(std::same_as<T, qu8>));
+  }
+
+  /// Three pixels share each load of the columns' words, and fewer go one by one. The shift rounds ties upwards, so to
+  /// round them away from zero, negative values first step down by one.
+  template <Rounds How, AnyQuantized T>
+  [[gnu::naked]] static void scale_and_store(const Block<T>& /*r0*/, const FilterHeader& /*r1*/,
+                                             T* const* /*outputs: r2*/, Index /*table length: r3*/) {
+    asm volatile(R"(
+      .macro columns
+        dlstp.32 lr, r11
+    9:  vldrw.u32 q1, [r1], #16
+        vldrw.u32 q2, [r8], #16
+        vldrw.u32 q3, [r9], #16
+      .endm
+      .macro one_pixel output, address:vararg
+        vldrw.u32 q0, \address
+        vadd.i32 q0, q0, q1
+        .if %c0; vqdmulh.s32 q0, q0, q2; .else; vqrdmulh.s32 q0, q0, q2; .endif
+        .if %c1; vshr.s32 q6, q0, #31; vadd.i32 q0, q0, q6; .endif
+        vrshl.s32 q0, q0, q3
+        vadd.i32 q0, q0, r7
+        vmax.s32 q0, q0, q4
+        vmin.s32 q0, q0, q5
+        .if %c2 == 1; vstrb.32 q0, [\output], #4; .else; vstrh.32 q0, [\output], #8; .endif
+      .endm
+        push {r4-r11, lr}
+        vpush {d8-d13}
+        ldm r1, {r5-r9}             @ r7: the zero point
+        vdup.32 q4, r8              @ the lowest level
+        vdup.32 q5, r9              @ the highest
+        ldm r0, {r0, r10-r12}       @ the sums, and the block's first column, columns and pixels
+        adds r1, #32
+        add r1, r1, r10, lsl #2     @ the biases
+        add r8, r1, r3, lsl #2      @ the mantissas
+        add r9, r8, r3, lsl #2      @ the exponents
+        cmp r12, #3
+        bne 1f
+        ldm r2, {r4-r6}
+      .irp output, r4, r5, r6
+        add \output, \output, r10, lsl #(%c2 - 1)
+      .endr
+        add r0, r0, #256
+        columns
+        one_pixel r4, [r0, #-256]
+        one_pixel r6, [r0, #256]
+        one_pixel r5, [r0], #16
+        letp lr, 9b
+        b 2f
+    1:  push {r0, r1, r8, r9}
+        ldr r4, [r2], #4
+        add r4, r4, r10, lsl #(%c2 - 1)
+        columns
+        one_pixel r4, [r0], #16
+        letp lr, 9b
+        pop {r0, r1, r8, r9}
+        add r0, r0, #256
+        subs r12, r12, #1
+        bne 1b
+    2:  vpop {d8-d13}
+        pop {r4-r11, pc}
+      .purgem columns; .purgem one_pixel)" ::"i"(How == Rounds::once),
+                 "i"(How == Rounds::twice), "i"(sizeof(T)));
+  }
 };
 
 #else
@@ -23239,438 +25544,35 @@ using Helium = Portable<helium_target>;
 
 #endif
 
-}  // namespace lapwing::detail::cortex_m
-}
-#endif
-
-// ==== lapwing/kernels/cortex_m/weightless.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_cortex_m_weightless_hpp
-#define lapwing_9f591a32_lapwing_kernels_cortex_m_weightless_hpp
-namespace lapwing_9f591a32 {
-// Quantised addition, pooling and summing on Cortex-M.
-
-namespace lapwing::detail::cortex_m {
-
-template <Core C, Quantized T>
-void run(const Combine<T>& job) {
-  const ArithmeticScales& scales = *job.scales;
-  bool shifts_right = scales.result.exponent < 0 && !scales.rounds_once;
-  const auto operand = [&](int side) {
-    FixedMultiplier scale = scales.operands[side];
-    std::int32_t lift = 1 << ArithmeticScales::headroom;
-    // The larger operand is exactly halved, which is to quarter its double.
-    if (scale.exponent == 0 && scale.mantissa == 1 << 30) lift *= 2, scale.exponent = -1;
-    shifts_right = shifts_right && scale.exponent < 0;
-    return Addition::Operand{lift, -scales.zero_points[side] * lift, stored_form(C::target, scale)};
-  };
-  const Addition addition{operand(0), operand(1), stored_form(C::target, scales.result), scales.output};
-  if (job.arithmetic != Arithmetic::add || job.a.step != 1 || job.b.step != 1 || job.length == 0 || !shifts_right)
-    return scalar::run(job);
-  for (Index run = 0; run < job.count; ++run) {
-    C::add(addition, job.a.data + run * job.a.stride, job.b.data + run * job.b.stride,
-           job.output + run * job.output_stride, job.length);
-  }
-}
-
-template <Core C, Quantized T>
-void pool_pixel(const Pool<T>& job, Index y, Index x, OutputLevels limits) {
-  const auto for_each_tap = [&](const auto& visit) {
-    scalar::for_each_tap(job.window, job.placement, job.input, y, x, visit);
-  };
-  const auto store = [&](Index channel, std::int32_t level) {
-    job.output.at(y, x)[channel] = static_cast<T>(clamped(level, limits.low, limits.high));
-  };
-  if (job.pooling == Pooling::maximum) {
-    T* output = job.output.at(y, x);
-    C::fill(output, limits.low, job.channels);
-    for_each_tap([&](const T* pixel, Index /*tap*/) { C::keep_larger(output, pixel, job.channels); });
-    if (limits.high == highest_level<T>) return;
-    for (Index channel = 0; channel < job.channels; ++channel) store(channel, level_of(output[channel]));
-    return;
-  }
-  for (Index first = 0; first < job.channels; first += chunk_columns) {
-    const Index count = smaller(chunk_columns, job.channels - first);
-    std::int32_t sums[chunk_columns] = {};
-    std::int32_t taps = 0;
-    for_each_tap([&](const T* pixel, Index /*tap*/) { C::accumulate(sums, pixel + first, count), ++taps; });
-    for (Index i = 0; i < count; ++i) store(first + i, scalar::divide_rounding(sums[i], taps));
-  }
-}
-
-/// Every window must hold a pixel of the input, as the pooling operator makes sure.
-template <Core C, Quantized T>
-void run(const Pool<T>& job) {
-  const OutputLevels limits{0, static_cast<std::int32_t>(job.clamp.low), static_cast<std::int32_t>(job.clamp.high)};
-  for (Index y = job.rows.begin; y < job.rows.end; ++y) {
-    for (Index x = 0; x < job.placement.output.width; ++x) pool_pixel<C>(job, y, x, limits);
-  }
-}
-
-template <Core C, Quantized T>
-void run(const Accumulate<T>& job) {
-  for (Index run = 0; run < job.count && job.length > 0; ++run)
-    C::accumulate(job.sums, job.input + run * job.stride, job.length);
-}
-
-}  // namespace lapwing::detail::cortex_m
-}
-#endif
-
-// ==== lapwing/kernels/depthwise/cortex_m.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_depthwise_cortex_m_hpp
-#define lapwing_9f591a32_lapwing_kernels_depthwise_cortex_m_hpp
-namespace lapwing_9f591a32 {
-// The depthwise filter on Cortex-M: a list of the pixels under a window, then a panel of channels at a time.
-
-namespace lapwing::detail::cortex_m {
-
-template <Core C, Quantized T, ProductOutput<T> Out>
-class DepthwiseFilter {
- public:
-  explicit DepthwiseFilter(const ConvolveDepthwise<T, Out>& job)
-      : job_(job), layout_(*job.filter.layout), weights_(as<std::int16_t>(job.filter.weights())) {}
-
-  void run() const {
-    const Index channels = layout_.shape.columns;
-    Index done = 0;
-    if constexpr (C::is_native) {
-      done = channels - channels % layout_.panel;
-      if (done > 0) run_panels(done);
-    }
-    if constexpr (!C::is_native || C::needs.spare_channels) {
-      if (done < channels) run_singly({done, channels});
-    }
-  }
-
- private:
-  void run_panels(Index channels) const {
-    const SlidingWindow& window = layout_.shape.window;
-    const Placement& placement = job_.placement;
-    const ScratchParts parts = scratch_parts(layout_, placement);
-    const Finishing finishing{job_.filter};
-    std::int32_t* sums = as<std::int32_t>(job_.scratch);
-    const T** taps = as<const T*>(job_.scratch + parts.staged);
-    T* padding = as<T>(job_.scratch + parts.copies);
-    C::fill(padding, job_.filter.header().input_zero_point, layout_.padded_columns);
-    const Index groups = layout_.segment_words;
-    const Index padded_taps = groups * layout_.group;
-    taps[padded_taps - 1] = padding;
-
-    const Index step = window.stride.width * job_.input.pixel_stride;
-    const Index last_left = placement.input.width - window.span().width;
-    for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
-      const Index top = y * window.stride.height - placement.top;
-      const Range rows = taps_inside(top, window.taps.height, window.dilation.height, placement.input.height);
-      const Range moving{rows.begin * window.taps.width, rows.end * window.taps.width};
-      Index left = -placement.left;
-      for (Index x = 0; x < placement.output.width; ++x, left += window.stride.width) {
-        if (x > 0 && left >= window.stride.width && left <= last_left) {
-          for (Index tap = moving.begin; tap < moving.end; ++tap) taps[tap] += step;
-        } else {
-          list_taps(top, left, rows, padding, taps);
-        }
-        Out* output = job_.output.at(y, x);
-        for (Index first = 0; first < channels; first += chunk_columns) {
-          const Index end = smaller(channels, first + chunk_columns);
-          C::sum_taps(taps, groups, weights_ + first * padded_taps, first, end, sums);
-          store<C>(finishing, sums, first, end - first, output);
-        }
-      }
-    }
-  }
-
-  [[gnu::noinline]] void list_taps(Index top, Index left, Range rows, const T* padding, const T** taps) const {
-    const SlidingWindow window = layout_.shape.window;
-    const auto width = to_size(job_.placement.input.width);
-    const Index pixel_stride = job_.input.pixel_stride;
-    for (Index row = 0; row < window.taps.height; ++row) {
-      const bool inside = row >= rows.begin && row < rows.end;
-      const T* line = inside ? job_.input.at(top + row * window.dilation.height) : nullptr;
-      for (Index tap = 0, x = left; tap < window.taps.width; ++tap, x += window.dilation.width)
-        *taps++ = inside && to_size(x) < width ? line + x * pixel_stride : padding;
-    }
-  }
-
-  /// The channels that fill no panel.
-  [[gnu::noinline]] void run_singly(Range channels) const {
-    const Finishing finishing{job_.filter};
-    const std::int32_t zero_point = job_.filter.header().input_zero_point;
-    for (Index channel = channels.begin; channel < channels.end; ++channel) {
-      const auto weight = [&](Index tap) { return weights_[weight_index(layout_, channel, tap)]; };
-      // The sum of a window that lies wholly in the padding.
-      std::int32_t empty = 0;
-      for (Index tap = 0; tap < layout_.segment_length; ++tap) empty += zero_point * weight(tap);
-      for (Index y = job_.rows.begin; y < job_.rows.end; ++y) {
-        for (Index x = 0; x < job_.placement.output.width; ++x) {
-          std::int32_t sum = empty;
-          scalar::for_each_tap(layout_.shape.window, job_.placement, job_.input, y, x, [&](const T* pixel, Index tap) {
-            sum += (level_of(pixel[channel]) - zero_point) * weight(tap);
-          });
-          store<C>(finishing, &sum, channel, 1, job_.output.at(y, x));
-        }
-      }
-    }
-  }
-
-  const ConvolveDepthwise<T, Out>& job_;
-  const FilterLayout& layout_;
-  const std::int16_t* weights_;
-};
-
-template <Core C>
-struct DepthwiseKernel {
-  static constexpr Index panel = is_dsp(C::target) ? 4 : 8;
-  static constexpr ProductKernel kernel = named({.types = byte_product,
-                                                 .depthwise = true,
-                                                 .columns = panel,
-                                                 .format = {.kind = DepthwiseFormat::kind,
-                                                            .panel = panel,
-                                                            .group = is_dsp(C::target) ? 2 : 1,
-                                                            .weight_bytes = 2}},
-                                                "depthwise", isa_of(C::target));
-
-  template <Quantized T, ProductOutput<T> Out>
-  [[gnu::always_inline]] static void run([[maybe_unused]] const ConvolveDepthwise<T, Out>& job) {
-    if constexpr (C::needs.depthwise) DepthwiseFilter<C, T, Out>{job}.run();
-  }
-};
-
-}  // namespace lapwing::detail::cortex_m
-}
-#endif
-
-// ==== lapwing/kernels/product/cortex_m.hpp ====
-// Uses: lapwing/kernels/cortex_m/portable.hpp
-#ifndef lapwing_9f591a32_lapwing_kernels_product_cortex_m_hpp
-#define lapwing_9f591a32_lapwing_kernels_product_cortex_m_hpp
-namespace lapwing_9f591a32 {
-// The dense filter on Cortex-M. The input under a pixel's window, its *patch*, is gathered into one run; a tile of
-// patches is multiplied by a chunk of columns into 32-bit sums; and the sums are scaled into levels.
-
-namespace lapwing::detail::cortex_m {
-
-template <Core C, Quantized T, ProductOutput<T> Out>
-class DenseFilter {
- public:
-  explicit DenseFilter(const Convolve<T, Out>& job)
-      : job_(job),
-        layout_(*job.filter.layout),
-        finishing_(job.filter),
-        parts_(scratch_parts(layout_, job.placement)),
-        weights_(as<T>(job.filter.weights())),
-        depth_(layout_.segment_words),
-        in_place_(reads_in_place(layout_, job.placement)),
-        y_(job.rows.begin) {}
-
-  void run() {
-    Index pixels = job_.rows.size() * job_.placement.output.width;
-    if constexpr (C::is_native) {
-      for (; pixels >= tile_pixels; pixels -= tile_pixels) compute<tile_pixels>();
-    }
-    for (; pixels > 0; --pixels) compute<1>();
-  }
-
- private:
-  static constexpr bool widens = is_dsp(C::target);
-
-  /// Computes the next `Count` pixels.
-  template <Index Count>
-  void compute() {
-    const T* patches[to_size(Count)];
-    Out* outputs[to_size(Count)];
-    std::int32_t corrections[to_size(Count)];
-    // Not zero in uint8 models only.
-    const std::int32_t weight_zero_point = C::needs.weight_zero_points ? job_.filter.header().weight_zero_point : 0;
-    for (Index slot = 0; slot < Count; ++slot) {
-      patches[slot] = patch(as<T>(job_.scratch + parts_.copies) + (widens ? 0 : slot * depth_));
-      outputs[slot] = job_.output.at(y_, x_);
-      if constexpr (Count > 1 && widens)
-        C::widen(patches[slot], depth_, as<std::int32_t>(job_.scratch + parts_.staged) + slot);
-      if (weight_zero_point != 0) corrections[slot] = correction(patches[slot], weight_zero_point);
-      if (++x_ == job_.placement.output.width) x_ = 0, ++y_;
-    }
-    std::int32_t* sums = as<std::int32_t>(job_.scratch);
-    for (Index first = job_.columns.begin; first < job_.columns.end; first += chunk_columns) {
-      const Index columns = smaller(chunk_columns, job_.columns.end - first);
-      const T* weights = weights_ + first * depth_;
-      if constexpr (Count == 1) {
-        multiply_one(patches[0], weights, sums, columns);
-      } else if constexpr (widens) {
-        C::multiply_tile(job_.scratch + parts_.staged, weights, depth_, sums, columns);
-      } else {
-        C::multiply_tile(patches, weights, depth_, sums, columns);
-      }
-      if (weight_zero_point != 0) correct(sums, columns, corrections, Count);
-      for (Index slot = 0; slot < Count; ++slot)
-        store<C>(finishing_, sums + slot * chunk_columns, first, columns, outputs[slot]);
-    }
-  }
-
-  void multiply_one(const T* patch, const T* weights, std::int32_t* sums, Index columns) const {
-    Index column = 0;
-    for (; column + 4 <= columns; column += 4)
-      C::multiply_four(patch, weights + column * depth_, depth_, sums + column, depth_);
-    for (; column < columns; ++column) {
-      std::int32_t same[4];
-      C::multiply_four(patch, weights + column * depth_, 0, same, depth_);
-      sums[column] = same[0];
-    }
-  }
-
-  /// The next pixel's patch, in the input or gathered into `buffer`.
-  [[gnu::always_inline]] const T* patch(T* buffer) const {
-    const Extent2d stride = layout_.shape.window.stride;
-    const Index top = y_ * stride.height - job_.placement.top;
-    const Index left = x_ * stride.width - job_.placement.left;
-    if (in_place_) return job_.input.at(top, left);
-    gather(top, left, buffer);
-    return buffer;
-  }
-
-  [[gnu::noinline]] void gather(Index top, Index left, T* buffer) const {
-    const SlidingWindow& window = layout_.shape.window;
-    const Extent2d image = job_.placement.input;
-    const Index channels = layout_.shape.channels;
-    const Index tap_stride = window.dilation.width * job_.input.pixel_stride;
-    const Index row_stride = window.dilation.height * job_.input.row_stride;
-    const Index row_length = window.taps.width * channels;
-    Range rows{0, window.taps.height};
-    Range taps{0, window.taps.width};
-    if (top < 0 || left < 0 || top + window.span().height > image.height || left + window.span().width > image.width) {
-      C::fill(buffer, job_.filter.header().input_zero_point, layout_.segment_length);
-      rows = taps_inside(top, window.taps.height, window.dilation.height, image.height);
-      taps = taps_inside(left, window.taps.width, window.dilation.width, image.width);
-      if (rows.empty() || taps.empty()) return;
-      buffer += rows.begin * row_length + taps.begin * channels;
-      top += rows.begin * window.dilation.height;
-      left += taps.begin * window.dilation.width;
-    }
-    const T* corner = job_.input.at(top, left);
-    if (tap_stride == channels) {
-      const Index length = taps.size() * channels;
-      for (Index row = 0; row < rows.size(); ++row)
-        C::copy(buffer + row * row_length, corner + row * row_stride, length);
-      return;
-    }
-    for (Index row = 0; row < rows.size(); ++row) {
-      for (Index tap = 0; tap < taps.size(); ++tap)
-        C::copy(buffer + row * row_length + tap * channels, corner + row * row_stride + tap * tap_stride, channels);
-    }
-  }
-
-  /// What the weights' zero point takes from each of a pixel's sums.
-  [[gnu::noinline]] std::int32_t correction(const T* patch, std::int32_t weight_zero_point) const {
-    std::int32_t sum = 0;
-    for (Index i = 0; i < layout_.segment_length; ++i) sum = wrapping_add(sum, level_of(patch[i]));
-    return static_cast<std::int32_t>(std::int64_t{sum} * -weight_zero_point);
-  }
-
-  [[gnu::noinline]] static void correct(std::int32_t* sums, Index columns, const std::int32_t* corrections,
-                                        Index pixels) {
-    for (Index slot = 0; slot < pixels; ++slot) {
-      const std::int32_t amount = corrections[slot];
-      std::int32_t* row = sums + slot * chunk_columns;
-      for (Index column = 0; column < columns; ++column) row[column] = wrapping_add(row[column], amount);
-    }
-  }
-
-  const Convolve<T, Out>& job_;
-  const FilterLayout& layout_;
-  Finishing finishing_;
-  ScratchParts parts_;
-  const T* weights_;
-  Index depth_;
-  bool in_place_;
-  Index y_;
-  Index x_ = 0;
-};
-
-template <Core C>
-struct DenseKernel {
-  static constexpr ProductKernel kernel = named(
-      {.types = byte_product, .rows = tile_pixels, .columns = chunk_columns, .format = {.kind = DenseFormat::kind}}, "",
-      isa_of(C::target));
-
-  template <Quantized T, ProductOutput<T> Out>
-  [[gnu::always_inline]] static void run(const Convolve<T, Out>& job) {
-    DenseFilter<C, T, Out>{job}.run();
-  }
-};
-
-}  // namespace lapwing::detail::cortex_m
+}  // namespace lapwing::detail::mcu
 }
 #endif
 
 // ==== lapwing/backends/cortex_m.hpp ====
-// Uses: lapwing/backends/scalar.hpp lapwing/kernels/cortex_m/dsp.hpp lapwing/kernels/cortex_m/helium.hpp lapwing/kernels/cortex_m/weightless.hpp lapwing/kernels/depthwise/cortex_m.hpp lapwing/kernels/product/cortex_m.hpp
-#ifndef lapwing_9f591a32_lapwing_backends_cortex_m_hpp
-#define lapwing_9f591a32_lapwing_backends_cortex_m_hpp
-namespace lapwing_9f591a32 {
+// Uses: lapwing/backends/microcontroller.hpp lapwing/kernels/mcu/dsp.hpp lapwing/kernels/mcu/helium.hpp
+#ifndef lapwing_b9b844a4_lapwing_backends_cortex_m_hpp
+#define lapwing_b9b844a4_lapwing_backends_cortex_m_hpp
+namespace lapwing_b9b844a4 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
-namespace detail::cortex_m {
+namespace detail::mcu {
 
-template <class Job>
-inline constexpr bool has_kernel = false;
-
-template <template <Numeric> class Job, Quantized T>
-inline constexpr bool has_kernel<Job<T>> =
-    std::same_as<Job<T>, Combine<T>> || std::same_as<Job<T>, Pool<T>> || std::same_as<Job<T>, Accumulate<T>>;
-
+/// Whether the compiler's flags allow a core's instructions.
 template <Core C>
-using ProductKernels = KernelList<DenseKernel<C>, DepthwiseKernel<C>>;
+inline constexpr bool is_native = !std::same_as<C, Portable<C::target>>;
 
-/// Kernels are not inlined, so that a model has one copy of each however many nodes call it.
-template <Core C>
-struct Kernels : Scalar {
-  using Builtin = Kernels;
-  using Products = CompiledKernels<ProductKernels<C>>;
-
-  static constexpr const char* name() { return "cortex-m"; }
-  /// "portable" where the compiler's flags do not allow the instructions, and plain loops stand in.
-  static constexpr const char* isa() { return C::isa; }
-  static constexpr Target target() { return with_products<ProductKernels<Portable<C::target>>>(C::target); }
-
-  template <class Job>
-  static constexpr bool is_scalar = !has_kernel<Job> && !Products::template takes<Job>;
-
-  template <class Job>
-  requires HasKernel<Scalar, Job>
-  [[gnu::noinline]] static void run(const Job& job) {
-    if constexpr (Products::template takes<Job>) {
-      Products::run(job);
-    } else if constexpr (C::is_native && has_kernel<Job>) {
-      cortex_m::run<C>(job);
-    } else {
-      Scalar::run(job);
-    }
-  }
-};
-
-/// The backend with only what is `Needed`. One that a user has derived stays as it is.
-template <Needs Needed, Backend B>
-constexpr B trimmed(const B& backend) {
-  return backend;
-}
-
-template <Needs Needed, Core C>
-constexpr Kernels<Trimmed<C, Needed>> trimmed(const Kernels<C>& /*backend*/) {
-  return {};
-}
-
-}  // namespace detail::cortex_m
+}  // namespace detail::mcu
 
 /// For the Cortex-M4, M7 and M33. Like `CortexMHelium`, it compiles anywhere and gives the same bytes there.
-using CortexMDsp = detail::cortex_m::Kernels<detail::cortex_m::Dsp>;
+using CortexMDsp = detail::mcu::Kernels<detail::mcu::Dsp>;
 /// For the Cortex-M55 and M85.
-using CortexMHelium = detail::cortex_m::Kernels<detail::cortex_m::Helium>;
+using CortexMHelium = detail::mcu::Kernels<detail::mcu::Helium>;
 
-/// The quickest of the two that the compiler's flags allow, or else `Scalar`.
-using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMHelium,
-                                   std::conditional_t<detail::cortex_m::Dsp::is_native, CortexMDsp, Scalar>>;
+/// The quickest of the two that the compiler's flags allow, or else `Microcontroller`.
+using CortexM =
+    std::conditional_t<detail::mcu::is_native<detail::mcu::Helium>, CortexMHelium,
+                       std::conditional_t<detail::mcu::is_native<detail::mcu::Dsp>, CortexMDsp, Microcontroller>>;
 
 }  // namespace lapwing
 }
@@ -23678,5 +25580,5 @@ using CortexM = std::conditional_t<detail::cortex_m::Helium::is_native, CortexMH
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_9f591a32::lapwing;
+using namespace ::lapwing_b9b844a4::lapwing;
 }

@@ -4,6 +4,7 @@
 #include "lapwing/ops/activation.hpp"
 #include "lapwing/ops/arithmetic.hpp"
 #include "lapwing/ops/compose.hpp"
+#include "lapwing/ops/conv1d.hpp"
 #include "lapwing/ops/conv2d.hpp"
 #include "lapwing/ops/deconv2d.hpp"
 #include "lapwing/ops/fully_connected.hpp"

@@ -15,4 +15,9 @@ struct LinkedSimd : lapwing::Simd {
   }
 };
 
+/// The same, and small layers take their steps on its `Streams`, as they do on `Simd` itself.
+struct StreamingSimd : LinkedSimd {
+  using Builtin = StreamingSimd;
+};
+
 }  // namespace test

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lapwing/ops/attention.hpp"
+#include "lapwing/ops/conv1d.hpp"
 #include "lapwing/ops/gru.hpp"
 #include "lapwing/ops/lstm.hpp"
 #include "lapwing/ops/rotary.hpp"
@@ -112,6 +113,107 @@ TEST_CASE("a typed LSTM keeps its state from call to call") {
 
   Tensor<float, steps, units> y;
   CHECK_FALSE(Lstm{Scalar{}, w, r, bias, LstmOptions{.gates = {0, 0, 1, 2}}}(x, y));
+
+  constexpr test::StreamingSimd streaming;
+  check_both_ways(Lstm{streaming, w, r, bias}, x, expected);
+  CHECK_FALSE(Lstm{streaming, w, r, bias, LstmOptions{.gates = {0, 0, 1, 2}}}(x, y));
+  // Other places of the gates, a limit on the cells, and inputs that saturate the gates.
+  const LstmOptions options{.gates = {2, 0, 3, 1}, .cell_clip = 0.4F};
+  const auto large = drawn<steps, inputs>(6, 30);
+  check_both_ways(Lstm{streaming, w, r, bias, options}, large, reals_of(Lstm{Scalar{}, w, r, bias, options}(large)));
+}
+
+TEST_CASE("a dense layer of few outputs gives a vector alone what it gives it in a block") {
+  const auto x = drawn<steps, units>(1, 2);
+  const auto w = drawn<2, units>(2);
+  const auto bias = drawn<2>(3);
+  const FullyConnected dense{test::StreamingSimd{}, w, bias, relu};
+  const auto block = dense(x);
+  Tensor<float, 2> y;
+  for (Index step = 0; step < steps; ++step) {
+    const long before = test::allocations();
+    dense(TensorView<const float, units>{x.data() + step * units}, y).value();
+    CHECK(test::allocations() == before);
+    const Reals sums = product(reals_of(w), reals_of(x), to_size(step * units), reals_of(bias));
+    CHECK(largest_error(reals_of(y), {std::max(sums[0], 0.0), std::max(sums[1], 0.0)}) < 1e-5);
+    CHECK(std::equal(y.begin(), y.end(), block.begin() + 2 * step));
+  }
+}
+
+namespace {
+
+/// Long enough for the history to move back several times.
+constexpr Index length = 70;
+constexpr Index taps = 3;
+constexpr Index gap = 4;
+
+/// Of inputs and weights that are real, or levels less their zero points.
+Reals plain_causal(const Reals& x, const Reals& w, const Reals& bias) {
+  Reals outputs;
+  for (Index step = 0; step < length; ++step) {
+    Reals window;
+    for (Index tap = 0; tap < taps; ++tap) {
+      const Index from = step - (taps - 1 - tap) * gap;
+      for (Index i = 0; i < inputs; ++i) window.push_back(from < 0 ? 0 : x[to_size(from * inputs + i)]);
+    }
+    for (const double sum : product(w, window, 0, bias)) outputs.push_back(sum);
+  }
+  return outputs;
+}
+
+/// A step, and then blocks of growing lengths. It first sees all of `x`, which a reset must make it forget.
+template <LayerLike L, Numeric T>
+Reals streamed(L layer, const Tensor<T, length, inputs>& x, const Quantization& levels = {}) {
+  Tensor<T, length, units> y{levels};
+  layer(x, y).value();
+  layer.reset();
+  const long before = test::allocations();
+  layer(TensorView<const T, inputs>{x.data(), x.quantization()}, TensorView<T, units>{y.data(), levels}).value();
+  for (Index done = 1, count = 1; done < length; done += count) {
+    count = std::min(2 * count, length - done);
+    layer(TensorView<const T, any_shape>{x.data() + done * inputs, {count, inputs}, x.quantization()},
+          TensorView<T, any_shape>{y.data() + done * units, {count, units}, levels})
+        .value();
+  }
+  const long made = test::allocations() - before;
+  CHECK(made == 0);
+  Reals outputs;
+  for (const T element : y) outputs.push_back(static_cast<double>(static_cast<Accumulator<T>>(element)));
+  return outputs;
+}
+
+}  // namespace
+
+TEST_CASE("a causal convolution goes on from call to call") {
+  const auto x = drawn<length, inputs>(1, 2);
+  const auto w = drawn<units, taps, inputs>(2);
+  const auto bias = drawn<units>(3);
+  Reals expected = plain_causal(reals_of(x), reals_of(w), reals_of(bias));
+  for (double& sum : expected) sum = std::max(sum, 0.0);
+  for (const Dispatch& kernels : test::all_kernels())
+    CHECK(largest_error(streamed(Conv1d{kernels, dilation<gap>, w, bias, relu}, x), expected) < 1e-5);
+
+  const long before = test::allocations();
+  const Conv1d small{test::StreamingSimd{}, dilation<gap> | inline_weights, w, bias, relu};
+  const long made = test::allocations() - before;
+  CHECK(made == 0);
+  CHECK(largest_error(streamed(small, x), expected) < 1e-5);
+  CHECK_FALSE(small.into(Tensor<float, any_shape>{Shape{units}}, Tensor<float, any_shape>{Shape{inputs + 1}}));
+}
+
+TEST_CASE("a quantised causal convolution starts from real zeros") {
+  test::Random random{4};
+  const Requantization levels{{0.5F, 9}, {8, -3}};
+  Tensor<qi8, length, inputs> x{levels.input};
+  Tensor<qi8, units, taps, inputs> w{Quantization{0.125F}};
+  Reals centred;
+  Reals weights;
+  for (qi8& level : x) centred.push_back(level_of(level = static_cast<qi8>(random.between(-50, 50))) - 9);
+  for (qi8& level : w) weights.push_back(level_of(level = static_cast<qi8>(random.between(-30, 30))));
+  Reals expected = plain_causal(centred, weights, Reals(units));
+  for (double& sum : expected) sum = sum / 128 - 3;
+  const Conv1d layer{Scalar{}, dilation<gap>, w, Tensor<std::int32_t, units>{}, levels};
+  CHECK(largest_error(streamed(layer, x, levels.output), expected) < 0.51);
 }
 
 TEST_CASE("a quantised LSTM stays near the real one, with the same bytes on every backend") {
@@ -169,6 +271,7 @@ TEST_CASE("a typed GRU resets its state after its product, or before") {
     for (const Dispatch& kernels : test::all_kernels())
       check_both_ways(Gru{kernels, w, r, input_bias, hidden_bias, options}, x, expected);
     check_both_ways(Gru{test::LinkedSimd{}, inline_weights, w, r, input_bias, hidden_bias, options}, x, expected);
+    check_both_ways(Gru{test::StreamingSimd{}, w, r, input_bias, hidden_bias, options}, x, expected);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "lapwing/core/isa.hpp"
 
 #ifdef LAPWING_VECTOR_BITS
+#include "lapwing/kernels/reals/simd_streams.hpp"
 #include "lapwing/kernels/simd/kernels.hpp"
 
 namespace lapwing {
@@ -13,6 +14,7 @@ inline namespace LAPWING_ISA {
 /// Register-tiled kernels on packed weights, on the calling thread.
 struct Simd {
   using Builtin = Simd;
+  using Streams = detail::simd::Streams;
 
   static constexpr const char* name() { return "simd"; }
   static constexpr const char* isa() { return detail::simd::isa_name; }

@@ -298,6 +298,8 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
   }
 
  protected:
+  const std::byte* packed_data() const { return weights_.bytes().data(); }
+
   void run(const Shape& input, const ImageRows<const T>& x, const ImageRows<T>& y, const Slice& slice) const {
     this->plan().run(narrowed<Planned::used_kernels>(this->backend()), weights_.bytes().data(), *Rule::place(input), x,
                      y, slice);

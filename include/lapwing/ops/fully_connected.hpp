@@ -2,6 +2,7 @@
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 #include "lapwing/ops/conv2d.hpp"
+#include "lapwing/ops/stream_weights.hpp"
 
 namespace lapwing {
 namespace detail::inline LAPWING_ISA {
@@ -41,6 +42,15 @@ class FullyConnected
   static constexpr Index inputs = Base::Rule::geometry.input_channels;
   static constexpr Index outputs = Base::Rule::geometry.output_channels;
 
+  /// Whether it is a head of a few outputs, as ends a model that is called a sample at a time.
+  static constexpr bool is_streamed() {
+    if constexpr (detail::Streamed<T, B, inputs * outputs>) {
+      constexpr detail::FilterLayout layout = Base::Rule::plan_for(B::target()).layout();
+      return layout.kind == detail::DotFormat::kind && layout.panel == outputs;
+    }
+    return false;
+  }
+
  public:
   using Base::Base;
 
@@ -59,6 +69,17 @@ class FullyConnected
     if (x.shape().channels() != inputs && !x.is_dense())
       return Error{ErrorKind::invalid, "an input with a pixel stride cannot be flattened"};
     return Base::check(x);
+  }
+
+  template <StaticTensor X, StaticTensor Y>
+  Result<> apply_static(const X& x, Y& y) const
+      requires(is_streamed() && X::shape().count() == inputs && X::shape().pixels() == 1) {
+    constexpr detail::FilterLayout layout = Base::plan().layout();
+    const std::byte* packed = this->packed_data();
+    B::Streams::template dots<inputs, outputs>(detail::as<float>(packed + layout.table_offset(0)),
+                                               detail::as<float>(packed + layout.weights_offset()),
+                                               detail::as<detail::FilterHeader>(packed)->clamp, x.data(), y.data());
+    return {};
   }
 
   void compute(const detail::InputView<T>& x, const detail::OutputView<T>& y, const detail::Slice& slice) const {

@@ -193,7 +193,8 @@ constexpr Result<> check_input(const InputView<T>& x, const Quantization& expect
 }  // namespace detail
 
 /// The base of every layer. `Derived` supplies `apply(x, y, scratch, further inputs...)`, and hides those of the
-/// members below that do not describe it.
+/// members below that do not describe it. A layer of floats may add `apply_static(x, y)`, which needs no scratch and
+/// then takes the calls whose shapes are static.
 template <class Derived>
 class Layer {
  public:
@@ -222,14 +223,16 @@ class Layer {
   /// Writes `y`, which must not overlap an input, and allocates nothing.
   template <TensorLike Y, TensorLike X, TensorLike... More>
   Result<> into(Y&& y, Scratch scratch, const X& x, const More&... more) const {
-    if constexpr (detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
+    if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
+      return {};
+    } else if constexpr (requires { self().apply_static(x, y); }) {
+      return self().apply_static(x, y);
+    } else {
       if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;
       if (const Index needed = least_scratch(x, more...); static_cast<Index>(scratch.size()) < needed) {
         return Error{ErrorKind::limit, "the scratch memory is too small", needed};
       }
       return self().apply(detail::input_view(x), detail::output_view(y), scratch, detail::input_view(more)...);
-    } else {
-      return {};
     }
   }
 
@@ -238,7 +241,7 @@ class Layer {
   Result<> into(Y&& y, const X& x, const More&... more) const {
     if constexpr (!detail::call_fits<Derived, std::remove_cvref_t<Y>, X, More...>()) {
       return {};
-    } else if constexpr (needs_no_scratch<X, More...>()) {
+    } else if constexpr (needs_no_scratch<X, More...>() || requires { self().apply_static(x, y); }) {
       return into(y, Scratch{}, x, more...);
     } else {
       if (const Result<> checked = detail::check_call(self(), y, x, more...); !checked) return checked;

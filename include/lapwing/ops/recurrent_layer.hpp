@@ -2,13 +2,16 @@
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
+#include <array>
 #include <cstddef>
+#include <cstring>
 #include <tuple>
 #include <type_traits>
 
 #include "lapwing/core/word.hpp"
 #include "lapwing/ops/operator_layer.hpp"
 #include "lapwing/ops/recurrence.hpp"
+#include "lapwing/ops/stream_weights.hpp"
 
 namespace lapwing::detail::inline LAPWING_ISA {
 
@@ -74,6 +77,7 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   using T = typename Cell::Value;
   static constexpr Index units = Sizes.units;
   static constexpr Index width = Op::gate_count * units;
+  static constexpr bool is_streamed = Streamed<T, B, (Sizes.inputs + units) * width>;
 
  public:
   static constexpr Op fixed() { return {.options = {.keeps_state = true}}; }
@@ -90,8 +94,18 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   auto& hidden() const { return std::get<4>(this->held()).tensor; }
 
   Result<> apply(const InputView<T>& x, const OutputView<T>& y, Scratch /*scratch*/) const {
+    if constexpr (is_streamed) {
+      if (takes_streams_) return stream(x, y, x.shape().pixels());
+    }
     const Index packed = products_.packed_bytes();
     return Base::apply(x, y, {memory_.data() + packed, to_size(memory_.size() - packed)});
+  }
+
+  template <StaticTensor X, StaticTensor Y>
+  Result<> apply_static(const X& x, Y& y) const requires is_streamed {
+    if (!takes_streams_) return apply(input_view(x), output_view(y), {});
+    constexpr Index steps = X::shape().pixels();
+    return stream(x.view(), y.view(), steps);
   }
 
   constexpr Result<> check(const InputView<T>& x) const { return check_input(x, input_levels_); }
@@ -124,6 +138,12 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
                     .input_zero_point = input_levels.zero_point,
                     .hidden_zero_point = hidden().quantization().zero_point},
                    memory_.data());
+    if constexpr (is_streamed) {
+      unsigned taken = 0;
+      for (const Index place : places_of(op)) taken |= is_below(place, Op::gate_count) ? 1U << place : 0;
+      takes_streams_ = late_gates == 0 && taken + 1 == 1U << Op::gate_count;
+      if (takes_streams_) pack_streams(op, input_weights.data(), hidden_weights.data(), input_bias, hidden_bias);
+    }
   }
 
   template <StaticTensor Bias>
@@ -134,6 +154,60 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   }
 
  private:
+  static constexpr bool is_lstm = Cell::cell_bytes > 0;
+
+  /// Where the rows of each gate are, in the order that `Streams` has them.
+  static constexpr std::array<Index, Op::gate_count> places_of(const Op& op) {
+    if constexpr (is_lstm) {
+      return {op.gates.input, op.gates.forget, op.gates.update, op.gates.output};
+    } else {
+      return {op.gates.update, op.gates.reset, 2};
+    }
+  }
+
+  static constexpr Index padded_units() {
+    if constexpr (is_streamed) return round_up(units, B::target().lanes);
+    return 0;
+  }
+
+  /// The rows of the input and of the hidden state, and two biases.
+  static constexpr Index stream_bytes() {
+    return (Sizes.inputs + units + 2) * Op::gate_count * padded_units() * bytes_of<float>;
+  }
+
+  void pack_streams(const Op& op, const float* input, const float* hidden, const float* input_bias,
+                    const float* hidden_bias) {
+    float* row = as<float>(streams_.data());
+    const auto put = [&](const float* rows, Index depth) {
+      constexpr Index row_length = Op::gate_count * padded_units();
+      for (Index gate = 0; const Index place : places_of(op))
+        put_columns(row + gate++ * padded_units(), row_length, rows + place * units * depth, units, depth);
+      row += depth * row_length;
+    };
+    put(input_bias, 1);
+    put(input, Sizes.inputs);
+    if constexpr (!is_lstm) put(hidden_bias, 1);
+    put(hidden, units);
+  }
+
+  template <TensorLike X, TensorLike Y>
+  [[gnu::always_inline]] Result<> stream(const X& x, const Y& y, Index steps) const {
+    const float* weights = as<float>(streams_.data());
+    float* state = hidden().data();
+    for (Index step = 0; step < steps; ++step) {
+      const float* input = x.data() + step * x.pixel_stride();
+      if constexpr (is_lstm) {
+        const float clip = this->attributes().cell_clip;
+        B::Streams::template lstm<Sizes.inputs, units>(weights, clip > 0 ? Clamp{-clip, clip} : Clamp{}, input, state,
+                                                       std::get<5>(this->held()).tensor.data());
+      } else {
+        B::Streams::template gru<Sizes.inputs, units>(weights, input, state);
+      }
+      std::memcpy(y.data() + step * y.pixel_stride(), state, units * sizeof(float));
+    }
+    return {};
+  }
+
   static constexpr RecurrentProducts<T> products_for(const Target& target, Index late_gates) {
     return {target, Sizes.inputs, units, width, late_gates * units, {{1, 1}}};
   }
@@ -146,7 +220,7 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   static constexpr auto make_storage() {
     if constexpr (Sizes.is_inline) {
       static_assert(StaticBackend<B>, "inline weights need a backend whose kernels are known at compile time");
-      constexpr Index late_gates = Cell::cell_bytes == 0 ? 1 : 0;
+      constexpr Index late_gates = is_lstm ? 0 : 1;
       return Type<InlineStorage<larger(bytes_for(products_for(B::target(), 0)),
                                        bytes_for(products_for(B::target(), late_gates)))>>{};
     } else {
@@ -157,6 +231,10 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   Quantization input_levels_;
   RecurrentProducts<T> products_;
   mutable typename decltype(make_storage())::type memory_;
+  /// The weights again, where the backend has `Streams` for so small a layer. Options that those lack go the usual way.
+  std::conditional_t<Sizes.is_inline || !is_streamed, InlineStorage<stream_bytes()>, HeapStorage> streams_{
+      stream_bytes()};
+  bool takes_streams_ = false;
 };
 
 }  // namespace lapwing::detail::inline LAPWING_ISA
