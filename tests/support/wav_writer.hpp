@@ -32,7 +32,7 @@ inline std::string chunk(const std::string& name, const std::string& contents) {
 
 inline std::string file(const std::string& samples, const Format& format = {}) {
   const unsigned frame_bytes = format.channels * format.bits / 8U;
-  std::string fields = bytes<unsigned>({format.is_extensible ? 0xFFFEU : format.coding, format.channels}, 2) +
+  std::string fields = bytes<unsigned>({format.is_extensible ? 0xFFFEU : unsigned{format.coding}, format.channels}, 2) +
                        bytes<unsigned>({format.rate, format.rate * frame_bytes}) +
                        bytes<unsigned>({frame_bytes, format.bits}, 2);
   if (format.is_extensible) {
