@@ -180,12 +180,10 @@ TEST_CASE("inspect says whether a model fits a target, before any export") {
 
   const test::Outcome small = lapwing_program({"inspect", model, "--target", "m4", "--ram-budget", "100"});
   CHECK((small.status == 1 && contains(small.out, "m4: it does not fit") && contains(small.out, "budget of 100")));
-  const test::Outcome blocked =
-      lapwing_program({"inspect", LAPWING_SOURCE_DIR "/examples/programs/atan.tflite", "--target", "m4"});
+  const std::string custom = LAPWING_SOURCE_DIR "/examples/programs/atan.tflite";
+  const test::Outcome blocked = lapwing_program({"inspect", custom, "--target", "m4"});
   CHECK((blocked.status == 3 && contains(blocked.out, "it does not export") && contains(blocked.out, "1 blocker,")));
-  CHECK(lapwing_program({"inspect", LAPWING_SOURCE_DIR "/examples/programs/atan.tflite", "--target", "m4",
-                         "--custom-operator", "Atan"})
-            .status == 0);
+  CHECK(lapwing_program({"inspect", custom, "--target", "m4", "--custom-operator", "Atan"}).status == 0);
   CHECK_REFUSED(2, "need a --target", {"inspect", model, "--ram-budget", "1K"});
   CHECK_REFUSED(2, "there is no target 'z80'", {"inspect", model, "--target", "z80"});
   CHECK(folder.size() == 2);
