@@ -79,7 +79,9 @@ const std::map<std::string, Command>& commands() {
       {"report",
        {{{"reports/a.json --format=csv", "reports/a.json"}, {"reports --format=csv", "reports/a.json"}}, "--output"}},
       {"export",
-       {{{"sum -i x.npy --output=made.h", "sum weights.bin x.npy"}}, "--c-api --output", "--init-net --weights"}},
+       {{{"sum -i x.npy --output=made.h", "sum weights.bin x.npy"}},
+        "--c-api --output",
+        "--custom-operator --init-net --weights"}},
       {"convert", {{{"photos.txt --model=digits --output=made.npy", "photos.txt photos/b.png digits"}}, "--output"}},
       {"devices", {{{"--quiet", "digits"}}, "--json"}},  // It reads nothing, but must keep a model too.
       {"benchmark_model",
