@@ -98,7 +98,7 @@ TEST_CASE("composites become whole operators, and weights in blocks stay small")
     const Session session = test::session_of(test::decode_graph(test::bytes_of(record.model)).value(), {}, {}).value();
     std::string steps;
     for (const StepInfo& step : session.steps()) steps += step.op + " ";
-    if (steps.starts_with("block_")) on_blocks.insert(steps);
+    if (test::contains(steps, "block_")) on_blocks.insert(steps);
     for (const auto& [name, whole] : wholes) {
       if (!test::contains(record.model, name)) continue;
       CHECK_MESSAGE(test::contains(steps, whole), steps);
@@ -109,7 +109,7 @@ TEST_CASE("composites become whole operators, and weights in blocks stay small")
   }
   CHECK(composites >= 5);
   CHECK(on_blocks.contains("block_gather "));
-  CHECK(on_blocks.contains("block_product "));
+  CHECK(on_blocks.contains("round_blocks block_product "));
 }
 
 TEST_CASE("every operator has a record") {
