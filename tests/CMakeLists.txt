@@ -100,6 +100,9 @@ endif()
 
 set_source_files_properties(runner/optimizer_test.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
+# The suite takes minutes to compile, so it is left to .ci/full.
+set_target_properties(test_benchmarks PROPERTIES EXCLUDE_FROM_ALL ON)
+set_tests_properties(benchmarks PROPERTIES DISABLED ON)
 add_dependencies(test_benchmarks bench_deconv)
 target_compile_definitions(test_benchmarks PRIVATE LAPWING_DECONV_SUITE="$<TARGET_FILE:bench_deconv>")
 

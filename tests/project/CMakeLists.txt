@@ -54,9 +54,13 @@ if(NOT GIT_FOUND)
 endif()
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+# Clang checks a page in a third of GCC's time.
+if(LAPWING_CLANG AND NOT CMAKE_CROSSCOMPILING)
+  set(quicker_compiler -DCXX=${LAPWING_CLANG})
+endif()
 foreach(page IN LISTS pages)
   get_filename_component(name ${page} NAME_WE)
-  add_script_test(code_in_${name} doc_code -DPAGE=${page} "${includes}|${exports}")
+  add_script_test(code_in_${name} doc_code -DPAGE=${page} "${includes}|${exports}" ${quicker_compiler})
 endforeach()
 
 file(GLOB mistakes CONFIGURE_DEPENDS ../compile_errors/*.cpp)
