@@ -25,9 +25,9 @@
 
 // ==== lapwing/core/version.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_corelapwing_b9b844a4hpp
-#define lapwing_b9b844a4_lapwing_corelapwing_b9b844a4hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_corelapwing_afa44cf2hpp
+#define lapwing_afa44cf2_lapwing_corelapwing_afa44cf2hpp
+namespace lapwing_afa44cf2 {
 // The release that these headers belong to. CMake reads the three numbers from here.
 
 #define LAPWING_VERSION_MAJOR 0
@@ -44,9 +44,9 @@ namespace lapwing_b9b844a4 {
 
 // ==== lapwing/core/arithmetic.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_core_arithmetic_hpp
-#define lapwing_b9b844a4_lapwing_core_arithmetic_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_arithmetic_hpp
+#define lapwing_afa44cf2_lapwing_core_arithmetic_hpp
+namespace lapwing_afa44cf2 {
 // Counts, ranges and the small integer helpers that every layer uses.
 
 namespace lapwing {
@@ -129,9 +129,9 @@ constexpr std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
 
 // ==== lapwing/core/element.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_element_hpp
-#define lapwing_b9b844a4_lapwing_core_element_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_element_hpp
+#define lapwing_afa44cf2_lapwing_core_element_hpp
+namespace lapwing_afa44cf2 {
 // Element types, as C++ types for typed code and as an enumeration for loaded models.
 
 namespace lapwing {
@@ -318,9 +318,9 @@ inline constexpr ElementType element_type_of = [] {
 
 // ==== lapwing/core/short_float.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_short_float_hpp
-#define lapwing_b9b844a4_lapwing_core_short_float_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_short_float_hpp
+#define lapwing_afa44cf2_lapwing_core_short_float_hpp
+namespace lapwing_afa44cf2 {
 // Floating-point numbers of 16 bits. They are only stored: arithmetic widens them first.
 
 namespace lapwing::detail {
@@ -390,9 +390,9 @@ using BFloat16 = ShortFloat<8>;
 
 // ==== lapwing/core/byte_float.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_byte_float_hpp
-#define lapwing_b9b844a4_lapwing_core_byte_float_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_byte_float_hpp
+#define lapwing_afa44cf2_lapwing_core_byte_float_hpp
+namespace lapwing_afa44cf2 {
 // Floating-point numbers of 8 bits. They are only stored, so one conversion serves all their layouts.
 
 namespace lapwing::detail {
@@ -452,9 +452,9 @@ class ByteFloat {
 
 // ==== lapwing/core/copy.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_copy_hpp
-#define lapwing_b9b844a4_lapwing_core_copy_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_copy_hpp
+#define lapwing_afa44cf2_lapwing_core_copy_hpp
+namespace lapwing_afa44cf2 {
 // Copies bytes at a microcontroller's best pace. The C library of a small build goes byte by byte.
 
 namespace lapwing::detail {
@@ -543,9 +543,9 @@ namespace lapwing::detail {
 
 // ==== lapwing/core/image.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/element.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_image_hpp
-#define lapwing_b9b844a4_lapwing_core_image_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_image_hpp
+#define lapwing_afa44cf2_lapwing_core_image_hpp
+namespace lapwing_afa44cf2 {
 // The plain views through which operators and kernels read and write.
 
 namespace lapwing {
@@ -604,9 +604,9 @@ struct Pixels {
 
 // ==== lapwing/core/isa.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_core_isa_hpp
-#define lapwing_b9b844a4_lapwing_core_isa_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_isa_hpp
+#define lapwing_afa44cf2_lapwing_core_isa_hpp
+namespace lapwing_afa44cf2 {
 // The instruction sets that have vector kernels, and the one that the compiler's flags select.
 
 // NOLINTBEGIN(*-macro-usage)
@@ -615,7 +615,7 @@ namespace lapwing_b9b844a4 {
 // the set that it extends, and the flags that it adds to that one's. cmake/LapwingIsa.cmake reads these lines too.
 // clang-format off
 #if defined(__x86_64__) || defined(__SSE2__)
-#define lapwing_b9b844a4_ISA_LIST(SET) \
+#define lapwing_afa44cf2_ISA_LIST(SET) \
   SET(sse2, "sse2", sse2, "-march=x86-64") \
   SET(sse4_1, "sse4.1", sse2, "-msse4.1") \
   SET(avx2, "avx2", sse2, "-mavx2 -mfma") \
@@ -623,57 +623,57 @@ namespace lapwing_b9b844a4 {
   SET(avx512, "avx512", avx2, "-mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl") \
   SET(avx512vnni, "avx512vnni", avx512, "-mavx512vnni")
 #elif defined(__aarch64__)
-#define lapwing_b9b844a4_ISA_LIST(SET) \
+#define lapwing_afa44cf2_ISA_LIST(SET) \
   SET(neon, "neon", neon, "-march=armv8-a") \
   SET(neon_dot, "neon-dot", neon, "-march=armv8.2-a+dotprod")
 #endif
 // clang-format on
 
-// Kernels, packers and plans live in an inline namespace named lapwing_b9b844a4_ISA, so that the linker cannot hand an older
-// processor the copy of a unit that was built for a newer one. lapwing_b9b844a4_VECTOR_BITS is undefined without vector kernels.
+// Kernels, packers and plans live in an inline namespace named lapwing_afa44cf2_ISA, so that the linker cannot hand an older
+// processor the copy of a unit that was built for a newer one. lapwing_afa44cf2_VECTOR_BITS is undefined without vector kernels.
 #if defined(__AVX512F__) && defined(__AVX512CD__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && \
     defined(__AVX512VL__)
-#define lapwing_b9b844a4_VECTOR_BITS 512
+#define lapwing_afa44cf2_VECTOR_BITS 512
 #if defined(__AVX512VNNI__)
-#define lapwing_b9b844a4_ISA avx512vnni
+#define lapwing_afa44cf2_ISA avx512vnni
 #else
-#define lapwing_b9b844a4_ISA avx512
+#define lapwing_afa44cf2_ISA avx512
 #endif
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__AVXVNNI__)
-#define lapwing_b9b844a4_VECTOR_BITS 256
-#define lapwing_b9b844a4_ISA avxvnni
+#define lapwing_afa44cf2_VECTOR_BITS 256
+#define lapwing_afa44cf2_ISA avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define lapwing_b9b844a4_VECTOR_BITS 256
-#define lapwing_b9b844a4_ISA avx2
+#define lapwing_afa44cf2_VECTOR_BITS 256
+#define lapwing_afa44cf2_ISA avx2
 #elif defined(__SSE4_1__)
-#define lapwing_b9b844a4_VECTOR_BITS 128
-#define lapwing_b9b844a4_ISA sse4_1
+#define lapwing_afa44cf2_VECTOR_BITS 128
+#define lapwing_afa44cf2_ISA sse4_1
 #elif defined(__SSE2__)
-#define lapwing_b9b844a4_VECTOR_BITS 128
-#define lapwing_b9b844a4_ISA sse2
+#define lapwing_afa44cf2_VECTOR_BITS 128
+#define lapwing_afa44cf2_ISA sse2
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-#define lapwing_b9b844a4_VECTOR_BITS 128
-#define lapwing_b9b844a4_ISA neon_dot
+#define lapwing_afa44cf2_VECTOR_BITS 128
+#define lapwing_afa44cf2_ISA neon_dot
 #elif defined(__aarch64__)
-#define lapwing_b9b844a4_VECTOR_BITS 128
-#define lapwing_b9b844a4_ISA neon
+#define lapwing_afa44cf2_VECTOR_BITS 128
+#define lapwing_afa44cf2_ISA neon
 #else
-#define lapwing_b9b844a4_ISA generic
+#define lapwing_afa44cf2_ISA generic
 #endif
 
 /// For a member function of a type that such units pass to each other, and which therefore has one name.
-#define lapwing_b9b844a4_ISA_TAG [[gnu::abi_tag(lapwing_b9b844a4_ISA_QUOTE(lapwing_b9b844a4_ISA))]]
-#define lapwing_b9b844a4_ISA_QUOTE(macro) lapwing_b9b844a4_ISA_QUOTE_WORD(macro)
-#define lapwing_b9b844a4_ISA_QUOTE_WORD(word) #word
+#define lapwing_afa44cf2_ISA_TAG [[gnu::abi_tag(lapwing_afa44cf2_ISA_QUOTE(lapwing_afa44cf2_ISA))]]
+#define lapwing_afa44cf2_ISA_QUOTE(macro) lapwing_afa44cf2_ISA_QUOTE_WORD(macro)
+#define lapwing_afa44cf2_ISA_QUOTE_WORD(word) #word
 // NOLINTEND(*-macro-usage)
 }
 #endif
 
 // ==== lapwing/core/result.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_result_hpp
-#define lapwing_b9b844a4_lapwing_core_result_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_result_hpp
+#define lapwing_afa44cf2_lapwing_core_result_hpp
+namespace lapwing_afa44cf2 {
 // A value or the reason that there is none, without heap or exceptions.
 
 namespace lapwing {
@@ -713,7 +713,7 @@ class BadResult : public std::exception {
 namespace detail {
 
 template <ErrorType E>
-lapwing_b9b844a4_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
+lapwing_afa44cf2_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error) {
 #if defined(__cpp_exceptions)
   throw BadResult<E>(error);
 #else
@@ -725,7 +725,7 @@ lapwing_b9b844a4_ISA_TAG [[noreturn]] void raise([[maybe_unused]] const E& error
 /// on.
 inline constexpr bool throws_on_misuse = false;
 
-lapwing_b9b844a4_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
+lapwing_afa44cf2_ISA_TAG [[noreturn, gnu::cold]] inline void refuse(const char* reason) {
   raise(Error{ErrorKind::invalid, reason});
 }
 
@@ -795,9 +795,9 @@ class [[nodiscard]] Result<void, E> {
 
 // ==== lapwing/core/rounding.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_rounding_hpp
-#define lapwing_b9b844a4_lapwing_core_rounding_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_rounding_hpp
+#define lapwing_afa44cf2_lapwing_core_rounding_hpp
+namespace lapwing_afa44cf2 {
 // How an integer accumulator becomes a byte. Runtimes differ here, so the choice has a name.
 
 namespace lapwing {
@@ -927,9 +927,9 @@ struct ShortMultiplier {
 
 // ==== lapwing/core/quantization.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/result.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_quantization_hpp
-#define lapwing_b9b844a4_lapwing_core_quantization_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_quantization_hpp
+#define lapwing_afa44cf2_lapwing_core_quantization_hpp
+namespace lapwing_afa44cf2 {
 // The map between quantised levels and real values, and activations that clamp.
 
 namespace lapwing {
@@ -1029,9 +1029,9 @@ struct OutputLevels {
 
 // ==== lapwing/core/shape.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp lapwing/core/result.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_shape_hpp
-#define lapwing_b9b844a4_lapwing_core_shape_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_shape_hpp
+#define lapwing_afa44cf2_lapwing_core_shape_hpp
+namespace lapwing_afa44cf2 {
 // A tensor's extents, as a plain value that works at compile time and at run time alike.
 
 namespace lapwing {
@@ -1049,8 +1049,8 @@ class Shape {
   }
 
   constexpr Index rank() const { return rank_; }
-  lapwing_b9b844a4_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
-  lapwing_b9b844a4_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
+  lapwing_afa44cf2_ISA_TAG constexpr Index operator[](Index axis) const { return extents_[checked(axis)]; }
+  lapwing_afa44cf2_ISA_TAG constexpr Index& operator[](Index axis) { return extents_[checked(axis)]; }
   /// For the loops of plans, whose axes were checked when they were made.
   constexpr Index unchecked(Index axis) const { return extents_[axis]; }
   constexpr Index& unchecked(Index axis) { return extents_[axis]; }
@@ -1118,9 +1118,9 @@ inline constexpr Index any_shape = -1;
 
 // ==== lapwing/core/storage.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_storage_hpp
-#define lapwing_b9b844a4_lapwing_core_storage_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_storage_hpp
+#define lapwing_afa44cf2_lapwing_core_storage_hpp
+namespace lapwing_afa44cf2 {
 // Where the bytes of a tensor, of packed weights or of an arena live.
 
 namespace lapwing {
@@ -1155,7 +1155,7 @@ class HeapStorage {
     std::swap(size_, other.size_);
     return *this;
   }
-  lapwing_b9b844a4_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
+  lapwing_afa44cf2_ISA_TAG ~HeapStorage() { ::operator delete(data_, alignment); }
 
   static HeapStorage uninitialized(Index bytes) {
     HeapStorage storage;
@@ -1201,9 +1201,9 @@ const T* as(const void* bytes) {
 
 // ==== lapwing/core/tensor.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_tensor_hpp
-#define lapwing_b9b844a4_lapwing_core_tensor_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_tensor_hpp
+#define lapwing_afa44cf2_lapwing_core_tensor_hpp
+namespace lapwing_afa44cf2 {
 // Typed tensors and views. The element type is always in the C++ type, and the shape usually is.
 // An index outside a tensor is thrown as `BadResult<Error>`.
 
@@ -1356,33 +1356,33 @@ class BasicTensor : public detail::ShapeHolder<Extents...> {
  public:
   using Value = T;
 
-  lapwing_b9b844a4_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
-  lapwing_b9b844a4_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
+  lapwing_afa44cf2_ISA_TAG constexpr BasicTensor() requires(Holder::is_static) : BasicTensor(Quantization{}) {}
+  lapwing_afa44cf2_ISA_TAG constexpr explicit BasicTensor(Quantization quantization) requires(Holder::is_static)
       : bytes_(size() * detail::bytes_of<T>), quantization_(quantization) {}
-  lapwing_b9b844a4_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
+  lapwing_afa44cf2_ISA_TAG explicit BasicTensor(const Shape& shape, Quantization quantization = {}) requires(!Holder::is_static)
       : Holder{shape}, bytes_(detail::checked_bytes(shape, detail::bytes_of<T>)), quantization_(quantization) {}
 
-  lapwing_b9b844a4_ISA_TAG BasicTensor(const BasicTensor&) = default;
-  lapwing_b9b844a4_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
-  lapwing_b9b844a4_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
-  lapwing_b9b844a4_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
-  lapwing_b9b844a4_ISA_TAG ~BasicTensor() = default;
+  lapwing_afa44cf2_ISA_TAG BasicTensor(const BasicTensor&) = default;
+  lapwing_afa44cf2_ISA_TAG BasicTensor(BasicTensor&&) noexcept = default;
+  lapwing_afa44cf2_ISA_TAG BasicTensor& operator=(const BasicTensor&) = default;
+  lapwing_afa44cf2_ISA_TAG BasicTensor& operator=(BasicTensor&&) noexcept = default;
+  lapwing_afa44cf2_ISA_TAG ~BasicTensor() = default;
 
   /// Declared so that the compiler's message shows both types and shapes.
   template <Element Given, Storage GivenBytes, Index... GivenExtents>
   BasicTensor(const BasicTensor<Given, GivenBytes, GivenExtents...>& of_another_type_or_shape) = delete;
 
-  lapwing_b9b844a4_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
-  lapwing_b9b844a4_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
-  lapwing_b9b844a4_ISA_TAG constexpr Index size() const { return this->shape().count(); }
-  lapwing_b9b844a4_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
+  lapwing_afa44cf2_ISA_TAG T* data() { return detail::as<T>(bytes_.data()); }
+  lapwing_afa44cf2_ISA_TAG const T* data() const { return detail::as<T>(bytes_.data()); }
+  lapwing_afa44cf2_ISA_TAG constexpr Index size() const { return this->shape().count(); }
+  lapwing_afa44cf2_ISA_TAG constexpr Quantization quantization() const { return quantization_.get(); }
 
-  lapwing_b9b844a4_ISA_TAG T* begin() { return data(); }
-  lapwing_b9b844a4_ISA_TAG T* end() { return data() + size(); }
-  lapwing_b9b844a4_ISA_TAG const T* begin() const { return data(); }
-  lapwing_b9b844a4_ISA_TAG const T* end() const { return data() + size(); }
-  lapwing_b9b844a4_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
-  lapwing_b9b844a4_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
+  lapwing_afa44cf2_ISA_TAG T* begin() { return data(); }
+  lapwing_afa44cf2_ISA_TAG T* end() { return data() + size(); }
+  lapwing_afa44cf2_ISA_TAG const T* begin() const { return data(); }
+  lapwing_afa44cf2_ISA_TAG const T* end() const { return data() + size(); }
+  lapwing_afa44cf2_ISA_TAG T& operator[](Index offset) { return data()[checked(offset)]; }
+  lapwing_afa44cf2_ISA_TAG const T& operator[](Index offset) const { return data()[checked(offset)]; }
 
   template <std::integral... Indices>
   T& operator()(Indices... indices) {
@@ -1445,9 +1445,9 @@ using ValueOf = typename std::remove_cvref_t<X>::Value;
 
 // ==== lapwing/core/word.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_core_word_hpp
-#define lapwing_b9b844a4_lapwing_core_word_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_core_word_hpp
+#define lapwing_afa44cf2_lapwing_core_word_hpp
+namespace lapwing_afa44cf2 {
 // Elements that are only moved, and so are known by their size alone.
 
 namespace lapwing::detail {
@@ -1475,9 +1475,9 @@ void with_word(Index bytes, const Visit& visit) {
 
 // ==== lapwing/firmware/bands.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/core/image.hpp lapwing/core/storage.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_bands_hpp
-#define lapwing_b9b844a4_lapwing_firmware_bands_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_bands_hpp
+#define lapwing_afa44cf2_lapwing_firmware_bands_hpp
+namespace lapwing_afa44cf2 {
 // How exported models get by with less memory than their tensors: they compute a *band* of pixels at a time. An output
 // can then overwrite the input that is no longer needed, and of a tensor between fused nodes only a window exists.
 
@@ -1557,9 +1557,9 @@ class Window {
 
 // ==== lapwing/firmware/digest.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/storage.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_digest_hpp
-#define lapwing_b9b844a4_lapwing_firmware_digest_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_digest_hpp
+#define lapwing_afa44cf2_lapwing_firmware_digest_hpp
+namespace lapwing_afa44cf2 {
 // The self-test's input, and the digests by which a board compares its tensors with the host's. Both run this code.
 
 namespace lapwing::detail {
@@ -1633,9 +1633,9 @@ struct Digest {
 
 // ==== lapwing/kernels/attention/jobs.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/short_float.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_attention_jobs_hpp
-#define lapwing_b9b844a4_lapwing_kernels_attention_jobs_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_attention_jobs_hpp
+#define lapwing_afa44cf2_lapwing_kernels_attention_jobs_hpp
+namespace lapwing_afa44cf2 {
 // The jobs of attention.
 //
 // Keys are taken a *chunk* at a time, with an online softmax: each query keeps its largest score so far and the sum of
@@ -1725,9 +1725,9 @@ struct NarrowToHalves {
 
 // ==== lapwing/kernels/blocks/encoding.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_encoding_hpp
-#define lapwing_b9b844a4_lapwing_kernels_blocks_encoding_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_blocks_encoding_hpp
+#define lapwing_afa44cf2_lapwing_kernels_blocks_encoding_hpp
+namespace lapwing_afa44cf2 {
 // How a model's file stores a matrix of small weights: as floats of 16 or 32 bits, or as levels of a few bits in
 // blocks. A weight is then `scale * (level - zero_point) + minimum`, and each block has these numbers of its own.
 //
@@ -1837,9 +1837,9 @@ struct BlockContents {
 
 // ==== lapwing/kernels/functions.hpp ====
 // Uses: lapwing/core/isa.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_functions_hpp
-#define lapwing_b9b844a4_lapwing_kernels_functions_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_functions_hpp
+#define lapwing_afa44cf2_lapwing_kernels_functions_hpp
+namespace lapwing_afa44cf2 {
 // The functions of one number and of two. The order of the enumerators means nothing: `facts_of` says what each takes.
 
 namespace lapwing {
@@ -1929,7 +1929,7 @@ struct ArithmeticFacts {
   bool compares = false;         ///< The result is a boolean.
 };
 
-lapwing_b9b844a4_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
+lapwing_afa44cf2_ISA_TAG constexpr ArithmeticFacts facts_of(Arithmetic arithmetic) {
   using enum Arithmetic;
   switch (arithmetic) {
     case add: return {.name = "add", .has_float_kernel = true, .has_byte_kernel = true};
@@ -1978,7 +1978,7 @@ struct FunctionFacts {
   bool jumps = false;  ///< It is not continuous.
 };
 
-lapwing_b9b844a4_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
+lapwing_afa44cf2_ISA_TAG constexpr FunctionFacts facts_of(Function function) {
   using enum Function;
   using enum FunctionKernel;
   switch (function) {
@@ -2039,9 +2039,9 @@ constexpr const char* name_of(Function function) { return facts_of(function).nam
 
 // ==== lapwing/kernels/real_jobs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/kernels/functions.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_real_jobs_hpp
-#define lapwing_b9b844a4_lapwing_kernels_real_jobs_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_real_jobs_hpp
+#define lapwing_afa44cf2_lapwing_kernels_real_jobs_hpp
+namespace lapwing_afa44cf2 {
 // Jobs on floats.
 
 namespace lapwing::detail {
@@ -2153,9 +2153,9 @@ struct RotatePairs {
 
 // ==== lapwing/kernels/blocks/format.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/kernels/blocks/encoding.hpp lapwing/kernels/functions.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_blocks_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_blocks_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_blocks_format_hpp
+namespace lapwing_afa44cf2 {
 // The one packed order of small weights, which serves one row, many rows and gathering, and the job that multiplies it.
 //
 // Columns lie in panels, with a lane of a vector for each. A panel of floats is four vectors wide, and is simply
@@ -2252,7 +2252,7 @@ struct MultiplyBlocks {
   std::byte* scratch;
 };
 
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 inline constexpr Index strip_vectors = 4;
 /// How many weights of each column are widened to floats at a time.
@@ -2370,16 +2370,16 @@ constexpr BlockFormat format_for(const BlockMatrix& matrix, Index lanes) {
   return format;
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/target.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_target_hpp
-#define lapwing_b9b844a4_lapwing_kernels_target_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_target_hpp
+#define lapwing_afa44cf2_lapwing_kernels_target_hpp
+namespace lapwing_afa44cf2 {
 // A plain description of a backend's kernels: all that planning and packing need to know.
 
 namespace lapwing {
@@ -2421,9 +2421,9 @@ struct Target {
 
 // ==== lapwing/kernels/filter.hpp ====
 // Uses: lapwing/core/image.hpp lapwing/core/isa.hpp lapwing/core/quantization.hpp lapwing/core/rounding.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_filter_hpp
-#define lapwing_b9b844a4_lapwing_kernels_filter_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_filter_hpp
+#define lapwing_afa44cf2_lapwing_kernels_filter_hpp
+namespace lapwing_afa44cf2 {
 // The vocabulary of the two kernels that have weights.
 //
 // A *filter* slides a window of *taps* over an image. At each place it gives one value per *column*. In a dense
@@ -2630,7 +2630,7 @@ struct ConvolveDepthwise {
   std::byte* scratch = nullptr;
 };
 
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// The taps along one axis that fall inside the input, for a window that starts at `start`.
 constexpr Range taps_inside(Index start, Index taps, Index dilation, Index input) {
@@ -2656,16 +2656,16 @@ constexpr double double_from_words(std::int32_t low, std::int32_t high) {
   return std::bit_cast<double>(std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low));
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/jobs.hpp ====
 // Uses: lapwing/core/element.hpp lapwing/core/image.hpp lapwing/core/quantization.hpp lapwing/kernels/attention/jobs.hpp lapwing/kernels/blocks/format.hpp lapwing/kernels/filter.hpp lapwing/kernels/real_jobs.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_jobs_hpp
-#define lapwing_b9b844a4_lapwing_kernels_jobs_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_jobs_hpp
+#define lapwing_afa44cf2_lapwing_kernels_jobs_hpp
+namespace lapwing_afa44cf2 {
 // The kernels' interface. A *job* is a plain struct that describes one call; a backend runs it with `run(job)`.
 // Jobs know no static shape and no executor, and touch nothing outside the elements that they name.
 
@@ -2847,9 +2847,9 @@ concept HasKernel = requires(const Kernels& kernels, const Job& job) {
 
 // ==== lapwing/backends/backend.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/kernels/jobs.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_b9b844a4_lapwing_backends_backend_hpp
-#define lapwing_b9b844a4_lapwing_backends_backend_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_backends_backend_hpp
+#define lapwing_afa44cf2_lapwing_backends_backend_hpp
+namespace lapwing_afa44cf2 {
 // What a backend is, and how an operator's work is shared out among its threads.
 //
 // A backend supplies kernels (`run(job)` for the jobs of kernels/jobs.hpp, and the `target()` that they are packed
@@ -2967,9 +2967,9 @@ void share_out([[maybe_unused]] const B& backend, const Workload& work, std::spa
 
 // ==== lapwing/runner/json_writer.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_json_writer_hpp
-#define lapwing_b9b844a4_lapwing_runner_json_writer_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_json_writer_hpp
+#define lapwing_afa44cf2_lapwing_runner_json_writer_hpp
+namespace lapwing_afa44cf2 {
 // Strict JSON, written piece by piece with no buffer, heap or printf.
 
 namespace lapwing {
@@ -3096,9 +3096,9 @@ class JsonWriter {
 
 // ==== lapwing/firmware/tensor_log.hpp ====
 // Uses: lapwing/firmware/digest.hpp lapwing/runner/json_writer.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_tensor_log_hpp
-#define lapwing_b9b844a4_lapwing_firmware_tensor_log_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_tensor_log_hpp
+#define lapwing_afa44cf2_lapwing_firmware_tensor_log_hpp
+namespace lapwing_afa44cf2 {
 // Tensors as lines of a serial log, which `lapwing verify --log` reads.
 
 namespace lapwing {
@@ -3126,9 +3126,9 @@ void log_tensor(Sink&& print, std::string_view name, std::span<const std::byte> 
 
 // ==== lapwing/runner/build_info.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_runner_build_info_hpp
-#define lapwing_b9b844a4_lapwing_runner_build_info_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_build_info_hpp
+#define lapwing_afa44cf2_lapwing_runner_build_info_hpp
+namespace lapwing_afa44cf2 {
 // What the compiler says of itself and its target, for reports.
 
 namespace lapwing::detail {
@@ -3173,9 +3173,9 @@ constexpr std::string_view build_name = is_optimized_build ? "optimised" : "unop
 
 // ==== lapwing/runner/clock.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_clock_hpp
-#define lapwing_b9b844a4_lapwing_runner_clock_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_clock_hpp
+#define lapwing_afa44cf2_lapwing_runner_clock_hpp
+namespace lapwing_afa44cf2 {
 // What the runner asks of a clock, and the clock that firmware makes from a tick counter.
 
 namespace lapwing {
@@ -3248,9 +3248,9 @@ std::uint64_t clock_step(Clock& clock) {
 
 // ==== lapwing/runner/keep.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_runner_keep_hpp
-#define lapwing_b9b844a4_lapwing_runner_keep_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_keep_hpp
+#define lapwing_afa44cf2_lapwing_runner_keep_hpp
+namespace lapwing_afa44cf2 {
 // Barriers that stop the optimiser from removing or moving the work being timed.
 
 namespace lapwing {
@@ -3267,9 +3267,9 @@ void keep(const T& value) { asm volatile("" : : "r"(&value) : "memory"); }
 
 // ==== lapwing/runner/report.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_report_hpp
-#define lapwing_b9b844a4_lapwing_runner_report_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_report_hpp
+#define lapwing_afa44cf2_lapwing_runner_report_hpp
+namespace lapwing_afa44cf2 {
 // The result of a measurement: one plain struct, the same on a board and on a host.
 
 namespace lapwing {
@@ -3387,9 +3387,9 @@ constexpr BackendInfo describe(const Backend& backend, std::string_view rounding
 
 // ==== lapwing/runner/listener.hpp ====
 // Uses: lapwing/runner/report.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_listener_hpp
-#define lapwing_b9b844a4_lapwing_runner_listener_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_listener_hpp
+#define lapwing_afa44cf2_lapwing_runner_listener_hpp
+namespace lapwing_afa44cf2 {
 // How a user's code follows a measurement: to feed a watchdog, flush caches, draw progress or stop early.
 
 namespace lapwing {
@@ -3443,9 +3443,9 @@ concept Listener =
 
 // ==== lapwing/runner/statistics.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_statistics_hpp
-#define lapwing_b9b844a4_lapwing_runner_statistics_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_statistics_hpp
+#define lapwing_afa44cf2_lapwing_runner_statistics_hpp
+namespace lapwing_afa44cf2 {
 // From durations to a summary, in fixed memory and with no assumption about their distribution.
 
 namespace lapwing::detail {
@@ -3627,9 +3627,9 @@ class SampleSet {
 
 // ==== lapwing/runner/runner.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/runner/build_info.hpp lapwing/runner/clock.hpp lapwing/runner/keep.hpp lapwing/runner/listener.hpp lapwing/runner/report.hpp lapwing/runner/statistics.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_runner_hpp
-#define lapwing_b9b844a4_lapwing_runner_runner_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_runner_hpp
+#define lapwing_afa44cf2_lapwing_runner_runner_hpp
+namespace lapwing_afa44cf2 {
 // Times any callable: one first call, a warm-up, then the steady state. On a host, include runner/host.hpp.
 
 namespace lapwing {
@@ -3896,9 +3896,9 @@ Runner(RunOptions, Clock&&, Listeners&&...) -> Runner<Clock, Listeners...>;
 
 // ==== lapwing/runner/write_json.hpp ====
 // Uses: lapwing/runner/json_writer.hpp lapwing/runner/report.hpp
-#ifndef lapwing_b9b844a4_lapwing_runner_write_json_hpp
-#define lapwing_b9b844a4_lapwing_runner_write_json_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_write_json_hpp
+#define lapwing_afa44cf2_lapwing_runner_write_json_hpp
+namespace lapwing_afa44cf2 {
 // The report as a stream of JSON. This is the one place that spells the document out.
 
 namespace lapwing {
@@ -3995,9 +3995,9 @@ void write_json(Sink&& sink, const Report& report) {
 
 // ==== lapwing/firmware/network.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/tensor.hpp lapwing/firmware/digest.hpp lapwing/firmware/tensor_log.hpp lapwing/runner/runner.hpp lapwing/runner/write_json.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_network_hpp
-#define lapwing_b9b844a4_lapwing_firmware_network_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_network_hpp
+#define lapwing_afa44cf2_lapwing_firmware_network_hpp
+namespace lapwing_afa44cf2 {
 // An exported model as its user sees it. `lapwing export` writes the `Model` that fills this in.
 
 namespace lapwing {
@@ -4323,9 +4323,9 @@ class NetworkView : public detail::NetworkBase<NetworkView<Model, B>, Model, B> 
 
 // ==== lapwing/firmware/mlperf_tiny.hpp ====
 // Uses: lapwing/firmware/network.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_mlperf_tiny_hpp
-#define lapwing_b9b844a4_lapwing_firmware_mlperf_tiny_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_mlperf_tiny_hpp
+#define lapwing_afa44cf2_lapwing_firmware_mlperf_tiny_hpp
+namespace lapwing_afa44cf2 {
 // The device's side of MLPerf Tiny's serial protocol, by which the benchmark's runner loads inputs and times runs.
 
 namespace lapwing {
@@ -4599,9 +4599,9 @@ requires(TickClock<Timer> || TimestampPin<Timer>) class MlperfTiny {
 
 // ==== lapwing/firmware/nibbles.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_nibbles_hpp
-#define lapwing_b9b844a4_lapwing_firmware_nibbles_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_nibbles_hpp
+#define lapwing_afa44cf2_lapwing_firmware_nibbles_hpp
+namespace lapwing_afa44cf2 {
 // Packed weights whose levels have 4 bits, as they lie in flash. A layer expands them into the arena before it runs.
 //
 // The code knows no format of weights. It is runs of words, each after a word that has its coding and its length.
@@ -4661,9 +4661,9 @@ std::byte* expand_run(std::span<const std::uint32_t> run, std::byte* to) {
 
 // ==== lapwing/firmware/operator_call.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_operator_call_hpp
-#define lapwing_b9b844a4_lapwing_firmware_operator_call_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_operator_call_hpp
+#define lapwing_afa44cf2_lapwing_firmware_operator_call_hpp
+namespace lapwing_afa44cf2 {
 // What an exported model gives the functions that its user supplies for custom operators.
 
 namespace lapwing {
@@ -4696,9 +4696,9 @@ struct OperatorCall {
 
 // ==== lapwing/ops/traits.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_traits_hpp
-#define lapwing_b9b844a4_lapwing_ops_traits_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_traits_hpp
+#define lapwing_afa44cf2_lapwing_ops_traits_hpp
+namespace lapwing_afa44cf2 {
 // What passes, the planner and the exporter may assume of an operator without knowing which it is.
 
 namespace lapwing::detail {
@@ -4787,9 +4787,9 @@ struct Traits {
 
 // ==== lapwing/ops/plan.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/storage.hpp lapwing/ops/traits.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_plan_hpp
-#define lapwing_b9b844a4_lapwing_ops_plan_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_plan_hpp
+#define lapwing_afa44cf2_lapwing_ops_plan_hpp
+namespace lapwing_afa44cf2 {
 // What a plan is: an operator bound to one set of shapes, as a literal type that allocates nothing. Its members are
 //
 //   Work work() const                                 how it can be cut up, and what it costs
@@ -4973,9 +4973,9 @@ class DirectOperand {
 
 // ==== lapwing/ops/specs.hpp ====
 // Uses: lapwing/core/quantization.hpp lapwing/core/shape.hpp lapwing/core/storage.hpp lapwing/kernels/target.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_specs_hpp
-#define lapwing_b9b844a4_lapwing_ops_specs_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_specs_hpp
+#define lapwing_afa44cf2_lapwing_ops_specs_hpp
+namespace lapwing_afa44cf2 {
 // What an operator sees of its operands before a run, whether they are typed tensors or the values of a graph.
 
 namespace lapwing::detail {
@@ -5100,9 +5100,9 @@ constexpr Result<> check_all_inputs(const Specs& node, ElementType type) {
 
 // ==== lapwing/ops/operator.hpp ====
 // Uses: lapwing/ops/plan.hpp lapwing/ops/specs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_operator_hpp
-#define lapwing_b9b844a4_lapwing_ops_operator_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_operator_hpp
+#define lapwing_afa44cf2_lapwing_ops_operator_hpp
+namespace lapwing_afa44cf2 {
 // What an operator is: one struct of attributes in `ops::`, which typed layers, graphs and the exporter all use.
 // ops/layer_norm.hpp is a short example, and ops/list.hpp names them all.
 //
@@ -5192,7 +5192,7 @@ constexpr Traits operator_traits(const Op& op) {
 }
 
 /// The shape that two broadcast to, as in NumPy.
-lapwing_b9b844a4_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
+lapwing_afa44cf2_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.extended_to(b.rank());
   const Shape other = b.extended_to(a.rank());
   for (Index axis = 0; axis < result.rank(); ++axis) {
@@ -5203,7 +5203,7 @@ lapwing_b9b844a4_ISA_TAG constexpr Result<Shape> broadcast(const Shape& a, const
   return result;
 }
 
-lapwing_b9b844a4_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
+lapwing_afa44cf2_ISA_TAG constexpr Result<Shape> broadcast_inputs(const Specs& node) {
   Result<Shape> shape = node.in().shape;
   for (Index input = 1; shape && input < node.input_count(); ++input) {
     if (node.has(input)) shape = broadcast(*shape, node.in(input).shape);
@@ -5289,9 +5289,9 @@ concept HasWeights = requires(const Op& op, const Specs& node, const PreparedFor
 
 // ==== lapwing/firmware/run_plan.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_firmware_run_plan_hpp
-#define lapwing_b9b844a4_lapwing_firmware_run_plan_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_firmware_run_plan_hpp
+#define lapwing_afa44cf2_lapwing_firmware_run_plan_hpp
+namespace lapwing_afa44cf2 {
 // How an exported model spells its plans, and runs them.
 
 namespace lapwing::detail {
@@ -5362,9 +5362,9 @@ inline constexpr DirectOperand absent;
 
 // ==== lapwing/kernels/product/kernel.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_kernel_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_kernel_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_kernel_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_kernel_hpp
+namespace lapwing_afa44cf2 {
 // What a product kernel says of itself, and the lists that backends keep them in.
 //
 // A kernel is a struct with a `ProductKernel` named `kernel`, and a static `run` for each job that it takes. Its line
@@ -5372,14 +5372,14 @@ namespace lapwing_b9b844a4 {
 // before `run`, on the same thread, to set up any state of the processor.
 
 namespace lapwing::detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 constexpr bool takes_any_shape(const FilterShape& /*shape*/) { return true; }
 
 /// For a kernel that has no rival.
 constexpr double same_cost(const FilterLayout& /*layout*/, Extent2d /*output*/, Range /*columns*/) { return 0; }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
 struct ProductKernel {
   char name[36] = {};  ///< Such as `f32_6x64_avx512`; `named` writes it.
@@ -5411,7 +5411,7 @@ struct KernelPlaces {
   }
 };
 
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// Names a kernel by its types, its `variant` if it has one, its tile and its instruction set.
 constexpr ProductKernel named(ProductKernel kernel, const char* variant, const char* isa) {
@@ -5572,19 +5572,19 @@ class CompiledKernels {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/kernels/product/column.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_column_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_column_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_column_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_column_hpp
+namespace lapwing_afa44cf2 {
 // What the packers read a filter's weights through.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Weights may lie in a file, at any address.
 template <Numeric T>
@@ -5641,15 +5641,15 @@ struct Packing {
   std::byte* packed;  ///< Has `layout.packed_bytes()` bytes.
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/split_scale.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_split_scale_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_split_scale_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_split_scale_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_split_scale_hpp
+namespace lapwing_afa44cf2 {
 // A fixed-point multiplier as two floats. Where multiply-adds can round down, as on AVX2 and AVX-512, two of them give
 // the integer arithmetic's result in a third of its instructions.
 //
@@ -5657,7 +5657,7 @@ namespace lapwing_b9b844a4 {
 // product with `high` is a multiple of 2^-24. The rest stays below 1, so a float rounds it down to a multiple of 2^-24
 // or of something finer, which cannot move the floor.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 struct SplitScale {
   float high = 0;  ///< The multiplier, cut to a multiple of 2^-24. Its leading bit is 2^(-1-s).
@@ -5681,19 +5681,19 @@ struct SplitScale {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/packer.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/split_scale.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_packer_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_packer_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_packer_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_packer_hpp
+namespace lapwing_afa44cf2 {
 // What all formats share in packing: the header, the tables of each column's bias and scale, and the levels that
 // weights are stored as. It is portable, so a host packs for any board.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Where a format departs from the usual.
 struct PackRules {
@@ -5900,19 +5900,19 @@ class FilterPacker {
   PackRules rules_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/float_pack.hpp ====
 // Uses: lapwing/kernels/product/packer.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_float_pack_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_simd_float_pack_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_simd_float_pack_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_simd_float_pack_hpp
+namespace lapwing_afa44cf2 {
 // Packs float weights whose columns lie side by side in vectors, a whole panel at a time. That is most of the time that
 // a large model takes to prepare, and in a product of two activations it is paid in every run.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Winograd's G, for the points 0, 1, -1 and, if there are six, 2 and -2; then infinity.
 struct WinogradWeights {
@@ -6043,15 +6043,15 @@ class PanelPacker {
   FilterColumn<float> columns_[widest];
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/octet_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_octet_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_simd_octet_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_simd_octet_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_simd_octet_format_hpp
+namespace lapwing_afa44cf2 {
 // Small quantised weights as *octets*: eight bytes along the depth, which AVX2 multiplies in five instructions where
 // four pairs of int16 take eight.
 //
@@ -6064,7 +6064,7 @@ namespace lapwing_b9b844a4 {
 // panels of one vector. Then come the start of each vector of columns in the remainder, the end of the last, and the
 // remainder.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Whether a target multiplies octets.
 constexpr bool has_octets(const Target& target) { return target.dot == IntegerDot::pairs && target.lanes == 8; }
@@ -6266,18 +6266,18 @@ class OctetPacker {
   Index room_ = 0;  ///< For weights of the remainder.
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/panel_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/simd/float_pack.hpp lapwing/kernels/product/simd/octet_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_panel_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_simd_panel_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_simd_panel_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_simd_panel_format_hpp
+namespace lapwing_afa44cf2 {
 // The formats of dense filters on vectors: panels of columns, whose weights take turns along the depth.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// The vector kernels copy a band of input rows into scratch, with its padding and in the form that they multiply.
 struct Staging {
@@ -6482,18 +6482,18 @@ constexpr Index words_side_by_side(const FilterLayout& layout) {
   return layout.kind == DotFormat::kind ? layout.target.lanes : 1;
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/bytes_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_simd_bytes_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_depthwise_simd_bytes_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_depthwise_simd_bytes_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_depthwise_simd_bytes_format_hpp
+namespace lapwing_afa44cf2 {
 // Quantised depthwise weights, in panels of channels. A word is a float, or one tap of four rows.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Whether a quantised depthwise filter takes four rows of taps in one product.
 constexpr bool stacks_rows(const Target& target) { return target.dot == IntegerDot::unsigned_quads; }
@@ -6593,18 +6593,18 @@ struct ByteDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/floats_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_simd_floats_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_depthwise_simd_floats_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_depthwise_simd_floats_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_depthwise_simd_floats_format_hpp
+namespace lapwing_afa44cf2 {
 // Float depthwise weights, as [vector of channels][tap][lane].
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 struct FloatDepthwiseFormat {
   static constexpr std::uint8_t kind = 7;
@@ -6638,20 +6638,20 @@ struct FloatDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/simd/pairs_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_simd_pairs_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_depthwise_simd_pairs_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_depthwise_simd_pairs_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_depthwise_simd_pairs_format_hpp
+namespace lapwing_afa44cf2 {
 // Quantised depthwise weights as pairs of int16, for a tile that slides along a row. A word has one tap of two rows. A
 // last row that is left over has two adjacent taps in a word: first for windows that start on such a pair of pixels,
 // and then for those that start between two.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 struct PairDepthwiseFormat {
   static constexpr std::uint8_t kind = 12;
@@ -6707,21 +6707,21 @@ struct PairDepthwiseFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/int16_format.hpp ====
 // Uses: lapwing/kernels/product/column.hpp lapwing/kernels/product/kernel.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_int16_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_int16_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_int16_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_int16_format_hpp
+namespace lapwing_afa44cf2 {
 // Int8 weights for int16 inputs, dense or depthwise: panels of columns, and in each the depth in groups.
 //
 // The tables are each column's 64-bit bias, and then the two words of its scale. The weights keep their levels. Where a
 // group is a pair, the input is multiplied as it lies, and the bias takes off the share of its zero point.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// The epilogue of every kernel for int16.
 class Int16Finish {
@@ -6849,21 +6849,21 @@ struct Int16Format {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/mcu_format.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_mcu_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_mcu_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_mcu_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_mcu_format_hpp
+namespace lapwing_afa44cf2 {
 // How filters are packed for microcontrollers, and the scratch that they need. Any host can work these out.
 //
 // The kernels multiply levels as they are, so packing folds the input's zero point into the bias, and taps outside
 // the input read that zero point. Flash is scarce, so dense weights keep their width and no column is padded.
 
-namespace lapwing::detail::mcu::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::mcu::inline lapwing_afa44cf2_ISA {
 
 inline constexpr Target generic_target{.family = 2, .registers = 16, .lanes = 1};
 inline constexpr Target dsp_target{.family = 2, .registers = 14, .lanes = 1};
@@ -7145,18 +7145,18 @@ struct DepthwiseFormat : DenseFormat {
   static constexpr std::uint8_t kind = 2;
 };
 
-}  // namespace lapwing::detail::mcu::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::mcu::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/plain_format.hpp ====
 // Uses: lapwing/kernels/product/kernel.hpp lapwing/kernels/product/packer.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_plain_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_plain_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_plain_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_plain_format_hpp
+namespace lapwing_afa44cf2 {
 // Weights as [column][tap][channel], or as [tap][column] if depthwise: what plain loops, and Eigen, read.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 struct PlainFormat {
   static constexpr std::uint8_t kind = 0;
@@ -7193,18 +7193,18 @@ constexpr PackFormat plain_format(ProductTypes types) {
   return {.kind = PlainFormat::kind, .weight_bytes = types.weights == ElementType::float32 ? 4 : 1};
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/simd/winograd_format.hpp ====
 // Uses: lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_simd_winograd_format_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_simd_winograd_format_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_simd_winograd_format_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_simd_winograd_format_hpp
+namespace lapwing_afa44cf2 {
 // Winograd's weights: one matrix of panels for each point of the transformed patch.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Bytes from one of Winograd's matrices of `length` words a patch to the next. The odd cache line keeps them from
 /// competing for the same sets.
@@ -7287,22 +7287,22 @@ struct WinogradFormat {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/formats.hpp ====
 // Uses: lapwing/kernels/depthwise/simd/bytes_format.hpp lapwing/kernels/depthwise/simd/floats_format.hpp lapwing/kernels/depthwise/simd/pairs_format.hpp lapwing/kernels/product/int16_format.hpp lapwing/kernels/product/mcu_format.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/product/simd/panel_format.hpp lapwing/kernels/product/simd/winograd_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_formats_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_formats_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_formats_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_formats_hpp
+namespace lapwing_afa44cf2 {
 // The formats of packed weights. Each lies beside its kernels, and is portable.
 //
 // A format is a struct with a number of its own, `kind`, which stored bytes carry, and four static functions. `lay_out`
 // works out a filter's sizes, and `pack` writes the bytes of each type that it can hold. `scratch_bytes` is what a call
 // needs, and `most_scratch_bytes` the most that this can be on any target.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 template <class F>
 concept WeightFormat = requires(FilterLayout& layout, const ProductKernel& kernel, const Placement& placement) {
@@ -7382,19 +7382,19 @@ void pack_filter(const Packing<T>& packing) {
   WeightFormats::pack(packing);
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/any_target.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_any_target_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_any_target_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_any_target_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_any_target_hpp
+namespace lapwing_afa44cf2 {
 // A target that stands for all. It runs nothing: a plan that is made for it tells how much memory is enough whichever
 // kernels are chosen later. It has dense filters of one tap only.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 template <ProductTypes Types>
 struct BoundingKernel {
@@ -7405,15 +7405,15 @@ struct BoundingKernel {
 inline constexpr Target any_target =
     with_products<KernelList<BoundingKernel<float_product>, BoundingKernel<byte_product>>>({});
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/axes.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_axes_hpp
-#define lapwing_b9b844a4_lapwing_ops_axes_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_axes_hpp
+#define lapwing_afa44cf2_lapwing_ops_axes_hpp
+namespace lapwing_afa44cf2 {
 // Axes and extents as types, for the layers that take them.
 
 namespace lapwing {
@@ -7460,9 +7460,9 @@ constexpr Result<AxisSet> axis_set(std::span<const Index> listed, Index rank) {
 
 // ==== lapwing/ops/layer.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/core/image.hpp lapwing/core/result.hpp lapwing/core/tensor.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_layer_hpp
-#define lapwing_b9b844a4_lapwing_ops_layer_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_layer_hpp
+#define lapwing_afa44cf2_lapwing_ops_layer_hpp
+namespace lapwing_afa44cf2 {
 // The typed front that all operators share: it checks types and shapes, at compile time where it can, and forwards
 // views with run-time shapes to the operator's plan.
 
@@ -7480,13 +7480,13 @@ template <Element T>
 using OutputView = TensorView<T, any_shape>;
 
 template <TensorLike X>
-lapwing_b9b844a4_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
+lapwing_afa44cf2_ISA_TAG InputView<ValueOf<X>> input_view(const X& tensor) {
   const auto view = tensor.view();
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
 }
 
 template <TensorLike Y>
-lapwing_b9b844a4_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
+lapwing_afa44cf2_ISA_TAG OutputView<ValueOf<Y>> output_view(Y& tensor) {
   const auto view = tensor.view();
   static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view.data())>>, "the output must be writable");
   return {view.data(), view.shape(), view.quantization(), view.pixel_stride()};
@@ -7787,9 +7787,9 @@ class BackendLayer : public Layer<Derived> {
 
 // ==== lapwing/ops/operator_layer.hpp ====
 // Uses: lapwing/kernels/product/any_target.hpp lapwing/ops/axes.hpp lapwing/ops/layer.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_operator_layer_hpp
-#define lapwing_b9b844a4_lapwing_ops_operator_layer_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_operator_layer_hpp
+#define lapwing_afa44cf2_lapwing_ops_operator_layer_hpp
+namespace lapwing_afa44cf2 {
 // Makes any operator a typed layer.
 
 namespace lapwing::detail {
@@ -8052,12 +8052,12 @@ class OperatorLayer : public BackendLayer<Derived, B> {
 
 // ==== lapwing/kernels/elementwise/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_elementwise_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_elementwise_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_elementwise_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_elementwise_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Kernels that compute each element from the elements at the same place.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 template <Element In, Element Out, std::invocable<In> Function>
 void transform(const Runs<In, Out>& runs, const Function& function) {
@@ -8151,19 +8151,19 @@ void run(const Combine<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/fixed_point.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/rounding.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_fixed_point_hpp
-#define lapwing_b9b844a4_lapwing_kernels_fixed_point_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_fixed_point_hpp
+#define lapwing_afa44cf2_lapwing_kernels_fixed_point_hpp
+namespace lapwing_afa44cf2 {
 // Transcendental functions in 32-bit fixed point. Integer softmax, logistic and tanh are defined by these very
 // steps, so each rounding here is part of the result. Qm has m integer bits: Q0 spans [-1, 1), Q5 spans [-32, 32).
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 inline constexpr std::int32_t q0_one = INT32_MAX;
 
@@ -8230,18 +8230,18 @@ constexpr std::int64_t input_radius(int integer_bits, FixedMultiplier multiplier
   return (((std::int64_t{1} << integer_bits) - 1) << (31 - integer_bits)) >> multiplier.left_shift();
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/pixel_runs.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_pixel_runs_hpp
-#define lapwing_b9b844a4_lapwing_ops_pixel_runs_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_pixel_runs_hpp
+#define lapwing_afa44cf2_lapwing_ops_pixel_runs_hpp
+namespace lapwing_afa44cf2 {
 // How operators that are not spatial walk a range of pixels.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// For an operator that takes ranges of its output's pixels.
 constexpr Workload pixel_workload(const Shape& output, Index cost_per_element) {
@@ -8317,18 +8317,18 @@ constexpr void for_each_line(const Shape& shape, Range pixels, const Visit& visi
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_table.hpp ====
 // Uses: lapwing/ops/pixel_runs.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_byte_table_hpp
-#define lapwing_b9b844a4_lapwing_ops_byte_table_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_byte_table_hpp
+#define lapwing_afa44cf2_lapwing_ops_byte_table_hpp
+namespace lapwing_afa44cf2 {
 // Any function from one quantised byte to another is a table of 256 results, worked out once.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// As in `Lookup`.
 constexpr int flipped_bits_of(const std::uint8_t* table) {
@@ -8375,18 +8375,18 @@ struct ByteTable {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/activation_table.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/fixed_point.hpp lapwing/ops/byte_table.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_activation_table_hpp
-#define lapwing_b9b844a4_lapwing_ops_activation_table_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_activation_table_hpp
+#define lapwing_afa44cf2_lapwing_ops_activation_table_hpp
+namespace lapwing_afa44cf2 {
 // Activations on quantised bytes. Each is a table, built with the matched runtime's arithmetic.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 // Each function below maps a distance from the input's zero point to a distance from the output's.
 
@@ -8455,15 +8455,15 @@ ByteTable activation_table(const Activation& activation, const Requantization& s
   });
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/level_range.hpp ====
 // Uses: lapwing/core/element.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_level_range_hpp
-#define lapwing_b9b844a4_lapwing_ops_level_range_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_level_range_hpp
+#define lapwing_afa44cf2_lapwing_ops_level_range_hpp
+namespace lapwing_afa44cf2 {
 // The least and the greatest number of an integer type.
 
 namespace lapwing::detail {
@@ -8489,12 +8489,12 @@ struct LevelRange {
 
 // ==== lapwing/ops/walk.hpp ====
 // Uses: lapwing/core/shape.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_walk_hpp
-#define lapwing_b9b844a4_lapwing_ops_walk_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_walk_hpp
+#define lapwing_afa44cf2_lapwing_ops_walk_hpp
+namespace lapwing_afa44cf2 {
 // Walks the elements of a shape in order, and follows them in operands that have strides of their own.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// The strides of a dense tensor that is broadcast to `rank` axes: 0 along those that it lacks.
 constexpr Shape broadcast_strides(const Shape& own, Index rank) {
@@ -8595,15 +8595,15 @@ class Walk {
   Index rank_ = 0;
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide.hpp ====
 // Uses: lapwing/core/byte_float.hpp lapwing/core/element.hpp lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/core/word.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_wide_hpp
-#define lapwing_b9b844a4_lapwing_ops_wide_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_wide_hpp
+#define lapwing_afa44cf2_lapwing_ops_wide_hpp
+namespace lapwing_afa44cf2 {
 // Elements of any type, read and written through a few wide types. A general operator is compiled for those alone.
 
 namespace lapwing::detail {
@@ -8739,12 +8739,12 @@ T wide_at(ElementType type, const void* data, Index index) {
 
 // ==== lapwing/ops/general.hpp ====
 // Uses: lapwing/ops/level_range.hpp lapwing/ops/operator.hpp lapwing/ops/walk.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_general_hpp
-#define lapwing_b9b844a4_lapwing_ops_general_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_general_hpp
+#define lapwing_afa44cf2_lapwing_ops_general_hpp
+namespace lapwing_afa44cf2 {
 // What the general operators share, which take elements of any type through the wide types, a chunk at a time.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// A small core has little room on its stack.
 inline constexpr Index wide_chunk = sizeof(Index) >= 8 ? 128 : 16;
@@ -8814,15 +8814,15 @@ struct LevelLimits {
 /// The low bits, as the runtimes' 32-bit arithmetic would leave them.
 constexpr std::int32_t wrapped(std::int64_t value) { return static_cast<std::int32_t>(value); }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/long_sum.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_kernels_long_sum_hpp
-#define lapwing_b9b844a4_lapwing_kernels_long_sum_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_long_sum_hpp
+#define lapwing_afa44cf2_lapwing_kernels_long_sum_hpp
+namespace lapwing_afa44cf2 {
 // Sums of many floats. One running float loses more of each term the larger it grows: after a million equal terms it
 // is a percent off.
 
@@ -8861,12 +8861,12 @@ using ProductSum = float;
 
 // ==== lapwing/kernels/reals/scalar.hpp ====
 // Uses: lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_reals_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_reals_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_reals_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_reals_scalar_hpp
+namespace lapwing_afa44cf2 {
 // The jobs of real_jobs.hpp as plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 template <std::floating_point T>
 T evaluate(Function function, T x) {
@@ -8992,15 +8992,15 @@ inline void run(const SpinProducts& job) {
   *job.products = job.integers ? spin_products<std::uint32_t>(job.steps) : spin_products<float>(job.steps);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/wide_functions.hpp ====
 // Uses: lapwing/kernels/reals/scalar.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_wide_functions_hpp
-#define lapwing_b9b844a4_lapwing_ops_wide_functions_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_wide_functions_hpp
+#define lapwing_afa44cf2_lapwing_ops_wide_functions_hpp
+namespace lapwing_afa44cf2 {
 // Each function of kernels/functions.hpp on plain numbers, in the wide types.
 
 namespace lapwing::detail {
@@ -9138,13 +9138,13 @@ T identity_of(Arithmetic arithmetic, ElementType type) {
 
 // ==== lapwing/ops/unary.hpp ====
 // Uses: lapwing/ops/activation_table.hpp lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_unary_hpp
-#define lapwing_b9b844a4_lapwing_ops_unary_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_unary_hpp
+#define lapwing_afa44cf2_lapwing_ops_unary_hpp
+namespace lapwing_afa44cf2 {
 // The operator of one operand: every `Function`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// `Job` is made of runs of floats and a `Setting`.
 template <class Job, std::semiregular Setting>
@@ -9194,9 +9194,9 @@ struct WideFunctionPlan {
 /// The one clamp that does the work of two.
 constexpr Clamp both_clamps(Clamp first, Clamp second) { return {second(first.low), second(first.high)}; }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The functions that take integers take them as they are stored. The five of `ApplyActivation` take quantised bytes.
 struct Unary {
@@ -9270,16 +9270,16 @@ struct Unary {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/activation.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/unary.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_activation_hpp
-#define lapwing_b9b844a4_lapwing_ops_activation_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_activation_hpp
+#define lapwing_afa44cf2_lapwing_ops_activation_hpp
+namespace lapwing_afa44cf2 {
 // Activations as operators of their own. In 8 bits each is a table, built with the matched runtime's arithmetic.
 
 namespace lapwing {
@@ -9349,14 +9349,14 @@ Activate(const B&, const Function&, Levels<T>, Levels<T>, Rounding = {}) -> Acti
 
 // ==== lapwing/ops/arg_max.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_arg_max_hpp
-#define lapwing_b9b844a4_lapwing_ops_arg_max_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_arg_max_hpp
+#define lapwing_afa44cf2_lapwing_ops_arg_max_hpp
+namespace lapwing_afa44cf2 {
 // The place of the first largest element along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 constexpr Result<Shape> arg_max_shape(const Shape& input, Index axis) {
   const Result<Index> removed = resolved_axis(axis, input.rank());
@@ -9426,9 +9426,9 @@ struct ArgMaxPlan {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The second input holds the axis. The output is int32, unless the model states int64.
 struct ArgMax {
@@ -9464,7 +9464,7 @@ struct ArgMax {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 /// `ArgMax best{backend}` for the last axis, or `ArgMax best{backend, axes<1>}`. The output is int32, lacks that axis,
@@ -9495,12 +9495,12 @@ ArgMax(const B&, WithAxes<Axis> = {}) -> ArgMax<B, Axis>;
 
 // ==== lapwing/ops/binary_plans.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_binary_plans_hpp
-#define lapwing_b9b844a4_lapwing_ops_binary_plans_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_binary_plans_hpp
+#define lapwing_afa44cf2_lapwing_ops_binary_plans_hpp
+namespace lapwing_afa44cf2 {
 // Broadcasting arithmetic where there is no kernel: on plain numbers, on levels of any width, and on strings.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Two operands of one type, as they meet in each element of the output.
 struct OperandPairs {
@@ -9635,15 +9635,15 @@ struct StringComparisonPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/exact.hpp ====
 // Uses: lapwing/ops/layer.hpp lapwing/ops/level_range.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_exact_hpp
-#define lapwing_b9b844a4_lapwing_ops_exact_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_exact_hpp
+#define lapwing_afa44cf2_lapwing_ops_exact_hpp
+namespace lapwing_afa44cf2 {
 // Arithmetic on plain integers in which every rounding is stated, and which says when it has no result.
 //
 // These are the steps that a compiler lowers quantised operators to. Element types are run-time values, so that there
@@ -9786,9 +9786,9 @@ inline bool interpolate_table(const std::int16_t* table, const std::int16_t* x, 
 
 // ==== lapwing/ops/exact_arithmetic.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_exact_arithmetic_hpp
-#define lapwing_b9b844a4_lapwing_ops_exact_arithmetic_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_exact_arithmetic_hpp
+#define lapwing_afa44cf2_lapwing_ops_exact_arithmetic_hpp
+namespace lapwing_afa44cf2 {
 // Arithmetic on small signed integers that says when it has no result.
 
 namespace lapwing::detail {
@@ -9992,13 +9992,13 @@ struct ExactFold {
 
 // ==== lapwing/ops/binary.hpp ====
 // Uses: lapwing/ops/binary_plans.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_binary_hpp
-#define lapwing_b9b844a4_lapwing_ops_binary_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_binary_hpp
+#define lapwing_afa44cf2_lapwing_ops_binary_hpp
+namespace lapwing_afa44cf2 {
 // The operator of two operands, which are broadcast: every function of `Arithmetic`, on every type.
 
 namespace lapwing::detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 template <Quantized T>
 constexpr ArithmeticScales arithmetic_scales(Arithmetic arithmetic, const Quantization& a, const Quantization& b,
@@ -10106,9 +10106,9 @@ enum class IntegerRule : std::uint8_t {
   exact,     ///< As for `ExactOperator`. The operands have one rank, and the output may be of a wider type.
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 struct Binary {
   static constexpr Traits traits{
@@ -10247,20 +10247,20 @@ struct Binary {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/arithmetic.hpp ====
 // Uses: lapwing/ops/binary.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_arithmetic_hpp
-#define lapwing_b9b844a4_lapwing_ops_arithmetic_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_arithmetic_hpp
+#define lapwing_afa44cf2_lapwing_ops_arithmetic_hpp
+namespace lapwing_afa44cf2 {
 // Broadcasting operators with two operands: add, subtract, multiply and PReLU.
 
 namespace lapwing {
-namespace detail::inline lapwing_b9b844a4_ISA {
+namespace detail::inline lapwing_afa44cf2_ISA {
 
 /// The typed layer of all four. Its output may be an operand of the same shape.
 template <Arithmetic Kind, Backend B>
@@ -10286,7 +10286,7 @@ class ArithmeticLayer : public OperatorLayer<ArithmeticLayer<Kind, B>, ops::Bina
   Quantization output_;
 };
 
-}  // namespace detail::inline lapwing_b9b844a4_ISA
+}  // namespace detail::inline lapwing_afa44cf2_ISA
 
 /// `Add add{backend, [output quantisation,] relu}`, then `add(a, b)` or `add(a, b, y)`. Shapes broadcast as in NumPy.
 template <Backend B>
@@ -10325,9 +10325,9 @@ Prelu(const B&, const Rest&...) -> Prelu<B>;
 
 // ==== lapwing/ops/indices.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_indices_hpp
-#define lapwing_b9b844a4_lapwing_ops_indices_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_indices_hpp
+#define lapwing_afa44cf2_lapwing_ops_indices_hpp
+namespace lapwing_afa44cf2 {
 // Reads a tensor of indices. A negative index counts from the end. One that is out of range fails the run, and in an
 // exported model stands for the nearest end.
 
@@ -10369,16 +10369,16 @@ struct Indices {
 
 // ==== lapwing/ops/cache.hpp ====
 // Uses: lapwing/kernels/attention/jobs.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_cache_hpp
-#define lapwing_b9b844a4_lapwing_ops_cache_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_cache_hpp
+#define lapwing_afa44cf2_lapwing_ops_cache_hpp
+namespace lapwing_afa44cf2 {
 // A cache of keys and values: two variables of a fixed capacity, in the layout that attention's kernels read.
 //
 // The keys are [batch][heads][tiles][depth][tile_places], and the values [batch][heads][tiles][tile_places][width], as
 // float32 or float16. Nothing touches a tile before it gets its first place.
 
 namespace lapwing::detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 inline constexpr Index cache_rank = 5;
 inline constexpr Index cache_tile_axis = 2;
@@ -10414,9 +10414,9 @@ constexpr Result<CacheLayout> cache_layout(const Spec& keys, const Spec& values)
   return layout;
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// Writes new keys and values, [batch][rows][heads][features], into a cache that holds `length` places. With `starts`,
 /// each item's go to a place of its own, at or before that. The output is the number of places that each item then has.
@@ -10529,16 +10529,16 @@ struct AppendToCache {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace lapwing::detail
 }
 #endif
 
 // ==== lapwing/ops/attention.hpp ====
 // Uses: lapwing/ops/cache.hpp lapwing/ops/operator_layer.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_attention_hpp
-#define lapwing_b9b844a4_lapwing_ops_attention_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_attention_hpp
+#define lapwing_afa44cf2_lapwing_ops_attention_hpp
+namespace lapwing_afa44cf2 {
 // Scaled dot-product attention on floats: softmax(factor * Q K + mask) V.
 //
 // The scores never exist whole: see kernels/attention/jobs.hpp. A query's result has the same bits on any number of
@@ -10546,7 +10546,7 @@ namespace lapwing_b9b844a4 {
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 enum AttentionInput : Index { queries_input, keys_input, values_input, mask_input, lengths_input, filled_input };
 
@@ -10760,9 +10760,9 @@ struct AttentionPlan {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The inputs are queries [batch][heads][rows][depth], keys [batch][heads][depth][places], values
 /// [batch][heads][places][width], and an optional mask that broadcasts to the scores. The first two axes broadcast too.
@@ -10873,7 +10873,7 @@ struct Attention {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 using detail::AttentionWindow;
@@ -10904,9 +10904,9 @@ Attention(const B&, float, AttentionWindow = {}) -> Attention<B>;
 
 // ==== lapwing/ops/audio/framing.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_audio_framing_hpp
-#define lapwing_b9b844a4_lapwing_ops_audio_framing_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_audio_framing_hpp
+#define lapwing_afa44cf2_lapwing_ops_audio_framing_hpp
+namespace lapwing_afa44cf2 {
 // From a stream of samples to overlapping frames, and back.
 
 namespace lapwing::detail::ops {
@@ -11123,9 +11123,9 @@ struct OverlapAdd {
 
 // ==== lapwing/ops/audio/loudness.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_audio_loudness_hpp
-#define lapwing_b9b844a4_lapwing_ops_audio_loudness_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_audio_loudness_hpp
+#define lapwing_afa44cf2_lapwing_ops_audio_loudness_hpp
+namespace lapwing_afa44cf2 {
 // The integer steps that turn the magnitudes of frequency bands into features: less noise, a steady gain, a logarithm.
 
 namespace lapwing::detail::ops {
@@ -11304,9 +11304,9 @@ struct ScaledLog {
 
 // ==== lapwing/ops/audio/real_fft.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_audio_real_fft_hpp
-#define lapwing_b9b844a4_lapwing_ops_audio_real_fft_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_audio_real_fft_hpp
+#define lapwing_afa44cf2_lapwing_ops_audio_real_fft_hpp
+namespace lapwing_afa44cf2 {
 // The Fourier transform of real samples and its inverse, in place and in fixed point, as audio front ends compute them.
 // Each stage divides by its radix first, so nothing overflows, and the order of the roundings is part of the result.
 
@@ -11614,9 +11614,9 @@ struct RealFft {
 
 // ==== lapwing/ops/audio/spectrum.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_audio_spectrum_hpp
-#define lapwing_b9b844a4_lapwing_ops_audio_spectrum_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_audio_spectrum_hpp
+#define lapwing_afa44cf2_lapwing_ops_audio_spectrum_hpp
+namespace lapwing_afa44cf2 {
 // The integer steps around a Fourier transform that lead from one frame to the magnitudes of its frequency bands.
 
 namespace lapwing::detail::ops {
@@ -11823,13 +11823,13 @@ struct ShiftedRoot {
 
 // ==== lapwing/kernels/blocks/pack.hpp ====
 // Uses: lapwing/core/short_float.hpp lapwing/core/storage.hpp lapwing/kernels/blocks/format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_pack_hpp
-#define lapwing_b9b844a4_lapwing_kernels_blocks_pack_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_blocks_pack_hpp
+#define lapwing_afa44cf2_lapwing_kernels_blocks_pack_hpp
+namespace lapwing_afa44cf2 {
 // Packs small weights straight from the bytes of their file. A language model has billions, so levels move sixteen at a
 // time, as the bytes of two integers.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 template <std::semiregular T>
 [[gnu::always_inline]] inline T unaligned_at(const void* data, Index index = 0) {
@@ -12151,18 +12151,18 @@ class BlockPacker {
   BlockFormat format_;
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/blocks/scalar.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/kernels/reals/scalar.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_blocks_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_blocks_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_blocks_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_blocks_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Small weights, read one column at a time: for the scalar product, and for gathering on every backend.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 class PackedColumn {
  public:
@@ -12318,15 +12318,15 @@ inline void run(const MultiplyBlocks& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/block_weights.hpp ====
 // Uses: lapwing/kernels/blocks/pack.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_block_weights_hpp
-#define lapwing_b9b844a4_lapwing_ops_block_weights_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_block_weights_hpp
+#define lapwing_afa44cf2_lapwing_ops_block_weights_hpp
+namespace lapwing_afa44cf2 {
 // The operands that hold small weights, which a product and a gather take alike, and so pack only once.
 
 namespace lapwing::detail {
@@ -12463,9 +12463,9 @@ struct PreparedBlocks {
 
 // ==== lapwing/ops/block_product.hpp ====
 // Uses: lapwing/kernels/blocks/scalar.hpp lapwing/ops/block_weights.hpp lapwing/ops/indices.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_block_product_hpp
-#define lapwing_b9b844a4_lapwing_ops_block_product_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_block_product_hpp
+#define lapwing_afa44cf2_lapwing_ops_block_product_hpp
+namespace lapwing_afa44cf2 {
 // A matrix product whose weights stay in their own width, and a gather of rows from the same packed copy.
 
 namespace lapwing::detail::ops {
@@ -12694,9 +12694,9 @@ struct BlockGather {
 
 // ==== lapwing/ops/border.hpp ====
 // Uses: lapwing/core/arithmetic.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_border_hpp
-#define lapwing_b9b844a4_lapwing_ops_border_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_border_hpp
+#define lapwing_afa44cf2_lapwing_ops_border_hpp
+namespace lapwing_afa44cf2 {
 // What lies beyond the ends of an axis, in terms of its own elements.
 
 namespace lapwing::detail {
@@ -12722,9 +12722,9 @@ constexpr Index place_within(Index place, Index extent, BorderRule border) {
 
 // ==== lapwing/ops/bounded.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_bounded_hpp
-#define lapwing_b9b844a4_lapwing_ops_bounded_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_bounded_hpp
+#define lapwing_afa44cf2_lapwing_ops_bounded_hpp
+namespace lapwing_afa44cf2 {
 // A check of values, for formats that define no result outside some limits.
 
 namespace lapwing::detail::ops {
@@ -12801,13 +12801,13 @@ struct Bounded {
 
 // ==== lapwing/ops/packed_label.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/kernels/filter.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_packed_label_hpp
-#define lapwing_b9b844a4_lapwing_ops_packed_label_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_packed_label_hpp
+#define lapwing_afa44cf2_lapwing_ops_packed_label_hpp
+namespace lapwing_afa44cf2 {
 // The last bytes of a typed layer's packed weights, which name their layout. They come last so that the weights keep
 // their alignment.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// FNV-1a of some numbers.
 class Fingerprint {
@@ -12884,18 +12884,18 @@ struct PackedLabel {
 };
 static_assert(sizeof(PackedLabel) == 16);
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/taps.hpp ====
 // Uses: lapwing/kernels/filter.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_spatial_taps_hpp
-#define lapwing_b9b844a4_lapwing_kernels_spatial_taps_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_spatial_taps_hpp
+#define lapwing_afa44cf2_lapwing_kernels_spatial_taps_hpp
+namespace lapwing_afa44cf2 {
 // The walk over one window, in plain loops.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 /// Calls `visit(pixel, tap)` for each tap of output pixel (y, x) that falls inside the input.
 template <Multiplicand T, std::invocable<const T*, Index> Visit>
@@ -12913,18 +12913,18 @@ void for_each_tap(const SlidingWindow& window, const Placement& placement, const
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/kernels/product/plain_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Dense filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 /// Scales an accumulator by a column's two table words.
 constexpr std::int32_t scale_accumulator(std::int32_t sum, Scaling scaling, std::int32_t first, std::int32_t second) {
@@ -13002,18 +13002,18 @@ struct DenseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/depthwise/scalar.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_depthwise_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_depthwise_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_depthwise_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Depthwise filters as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 template <Numeric T, ProductOutput<T> Out>
 void convolve(const ConvolveDepthwise<T, Out>& job) {
@@ -13044,18 +13044,18 @@ struct DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/scalar_int16.hpp ====
 // Uses: lapwing/kernels/product/int16_format.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_scalar_int16_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_scalar_int16_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_scalar_int16_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_scalar_int16_hpp
+namespace lapwing_afa44cf2 {
 // Int16 inputs times int8 weights as plain loops: the definition that every faster kernel must match.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 template <class Job>
 concept Int16Job = std::same_as<Job, Convolve<qi16>> || std::same_as<Job, ConvolveDepthwise<qi16>>;
@@ -13105,19 +13105,19 @@ struct Int16DepthwiseKernel {
   }
 };
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/list.hpp ====
 // Uses: lapwing/kernels/depthwise/scalar.hpp lapwing/kernels/product/scalar.hpp lapwing/kernels/product/scalar_int16.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_list_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_list_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_list_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_list_hpp
+namespace lapwing_afa44cf2 {
 // The scalar product kernels, which every backend falls back on. simd/list.hpp has the vector ones, and
 // backends/cortex_m.hpp those of microcontrollers, so that firmware includes no kernel that it cannot run.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 struct ProductKernels : KernelList<DenseKernel<float_product>,      //
                                    DenseKernel<byte_product>,       //
@@ -13131,19 +13131,19 @@ requires(CompiledKernels<ProductKernels>::takes<Job>) void run(const Job& job) {
   CompiledKernels<ProductKernels>::run(job);
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/product/choose.hpp ====
 // Uses: lapwing/kernels/product/formats.hpp lapwing/kernels/product/list.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_choose_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_choose_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_choose_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_choose_hpp
+namespace lapwing_afa44cf2 {
 // Chooses from a target's list of kernels, by estimated cost. The format is chosen once, since weights are packed in
 // it. With it comes a small table of the kernels that read it, in which each new shape looks its own up.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// For a plan that will run on outputs of any size.
 inline constexpr Extent2d unknown_output{0, 0};
@@ -13307,15 +13307,15 @@ constexpr FilterLayout choose_layout(const Target& backend, const FilterShape& s
   return best;
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/window.hpp ====
 // Uses: lapwing/core/result.hpp lapwing/core/shape.hpp lapwing/kernels/filter.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_window_hpp
-#define lapwing_b9b844a4_lapwing_ops_window_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_window_hpp
+#define lapwing_afa44cf2_lapwing_ops_window_hpp
+namespace lapwing_afa44cf2 {
 // The options of operators that slide a window, and the geometry that follows from them.
 
 namespace lapwing {
@@ -13417,7 +13417,7 @@ struct BatchPlacement : Placement {
   }
 };
 
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 constexpr Result<> check_window(const Shape& input, const SlidingWindow& window, const Padding& padding) {
   if (input.rank() != 4) return wrong_shape("the input must have 4 axes: batch, height, width, channels");
@@ -13473,7 +13473,7 @@ void run_on_images(const Plan& plan, const B& backend, const Pixels<const T>& x,
   plan.run(backend, x.rows_of(plan.placement.input.width), y.rows_of(plan.placement.output.width), rows);
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
 }  // namespace detail
 
@@ -13488,12 +13488,12 @@ constexpr WithOptions<detail::merged(A, B)> operator|(WithOptions<A> /*a*/, With
 
 // ==== lapwing/ops/weights.hpp ====
 // Uses: lapwing/kernels/product/choose.hpp lapwing/ops/window.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_weights_hpp
-#define lapwing_b9b844a4_lapwing_ops_weights_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_weights_hpp
+#define lapwing_afa44cf2_lapwing_ops_weights_hpp
+namespace lapwing_afa44cf2 {
 // What the operators with weights share: their extents, the values that they pack, and the kernels that they compile.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// All that goes into a packed filter.
 template <Multiplicand T>
@@ -13649,15 +13649,15 @@ constexpr decltype(auto) narrowed(const B& backend) {
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_layer.hpp ====
 // Uses: lapwing/ops/packed_label.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_filter_layer_hpp
-#define lapwing_b9b844a4_lapwing_ops_filter_layer_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_filter_layer_hpp
+#define lapwing_afa44cf2_lapwing_ops_filter_layer_hpp
+namespace lapwing_afa44cf2 {
 // The typed layer around a plan with weights, and the packed bytes that it owns or borrows.
 
 namespace lapwing {
@@ -13690,7 +13690,7 @@ struct FilterSpec {
   }
 };
 
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 template <auto Rule>
 void report_geometry() {
@@ -13960,7 +13960,7 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
       weights_;
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 }  // namespace detail
 }  // namespace lapwing
 }
@@ -13968,13 +13968,13 @@ class FilterLayer : public BackendLayer<Derived, B>, public LayerPlan<T, LayerRu
 
 // ==== lapwing/ops/conv2d.hpp ====
 // Uses: lapwing/ops/filter_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_conv2d_hpp
-#define lapwing_b9b844a4_lapwing_ops_conv2d_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_conv2d_hpp
+#define lapwing_afa44cf2_lapwing_ops_conv2d_hpp
+namespace lapwing_afa44cf2 {
 // Convolution: dense, grouped and depthwise.
 
 namespace lapwing {
-namespace detail::inline lapwing_b9b844a4_ISA {
+namespace detail::inline lapwing_afa44cf2_ISA {
 
 /// A tensor that a float convolution adds to its first `channels` output channels, before its activation.
 template <Multiplicand T>
@@ -14158,7 +14158,7 @@ struct ConvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_b9b844a4_ISA
+}  // namespace detail::inline lapwing_afa44cf2_ISA
 
 /// `Conv2d conv{backend, stride<2> | same_padding, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups].
@@ -14189,12 +14189,12 @@ DepthwiseConv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/products.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/weights.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_products_hpp
-#define lapwing_b9b844a4_lapwing_ops_products_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_products_hpp
+#define lapwing_afa44cf2_lapwing_ops_products_hpp
+namespace lapwing_afa44cf2 {
 // What the operators that multiply ask of their operands: an input, the weights and an optional bias, then their own.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 inline constexpr Index weights_input = 1;
 inline constexpr Index bias_input = 2;
@@ -14313,15 +14313,15 @@ void pack_matrix(const FilterLayout& layout, const FilterValues<T>& values, Matr
   pack_filter<T>({layout, values.header(), column_at, packed});
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/filter_plan.hpp ====
 // Uses: lapwing/kernels/product/mcu_format.hpp lapwing/ops/conv2d.hpp lapwing/ops/products.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_filter_plan_hpp
-#define lapwing_b9b844a4_lapwing_ops_filter_plan_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_filter_plan_hpp
+#define lapwing_afa44cf2_lapwing_ops_filter_plan_hpp
+namespace lapwing_afa44cf2 {
 // What convolution, the fully connected layer and transposed convolution share as operators.
 
 namespace lapwing::detail {
@@ -14504,13 +14504,13 @@ struct SlidingFilterPlan : FilterPlan<Prepared> {
 
 // ==== lapwing/ops/stream_weights.hpp ====
 // Uses: lapwing/backends/backend.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_stream_weights_hpp
-#define lapwing_b9b844a4_lapwing_ops_stream_weights_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_stream_weights_hpp
+#define lapwing_afa44cf2_lapwing_ops_stream_weights_hpp
+namespace lapwing_afa44cf2 {
 // The weights of small typed layers that are called a sample at a time, for a backend's `Streams`: kernels that know
 // their sizes at compile time.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// A backend that a user has derived may have kernels of its own, which must not be passed over.
 template <class B>
@@ -14532,19 +14532,19 @@ inline void put_columns(float* to, Index width, const float* rows, Index count, 
   }
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/fully_connected.hpp ====
 // Uses: lapwing/ops/conv2d.hpp lapwing/ops/stream_weights.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_fully_connected_hpp
-#define lapwing_b9b844a4_lapwing_ops_fully_connected_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_fully_connected_hpp
+#define lapwing_afa44cf2_lapwing_ops_fully_connected_hpp
+namespace lapwing_afa44cf2 {
 // The fully connected layer: a 1x1 convolution over an image that is one vector wide.
 
 namespace lapwing {
-namespace detail::inline lapwing_b9b844a4_ISA {
+namespace detail::inline lapwing_afa44cf2_ISA {
 
 /// For weights of shape [outputs][inputs].
 constexpr Result<FilterGeometry> fully_connected_geometry(const Shape& weights) {
@@ -14569,7 +14569,7 @@ struct FullyConnectedRule {
   }
 };
 
-}  // namespace detail::inline lapwing_b9b844a4_ISA
+}  // namespace detail::inline lapwing_afa44cf2_ISA
 
 /// `FullyConnected dense{backend, weights, bias, [requantization,] relu}`, with weights of shape [outputs][inputs].
 /// It maps the input's last axis if that has the weights' length, and otherwise all axes but the first, flattened.
@@ -14640,9 +14640,9 @@ FullyConnected(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/dynamic_range.hpp ====
 // Uses: lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_dynamic_range_hpp
-#define lapwing_b9b844a4_lapwing_ops_dynamic_range_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_dynamic_range_hpp
+#define lapwing_afa44cf2_lapwing_ops_dynamic_range_hpp
+namespace lapwing_afa44cf2 {
 // Floats times int8 weights that stay bytes, for models that are quantised by dynamic range. Each vector of the input
 // is quantised over its own range, multiplied by the kernels for bytes, and scaled back.
 
@@ -14813,15 +14813,15 @@ class DynamicRangePlan {
 
 // ==== lapwing/ops/recurrence.hpp ====
 // Uses: lapwing/kernels/product/mcu_format.hpp lapwing/ops/fully_connected.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_recurrence_hpp
-#define lapwing_b9b844a4_lapwing_ops_recurrence_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_recurrence_hpp
+#define lapwing_afa44cf2_lapwing_ops_recurrence_hpp
+namespace lapwing_afa44cf2 {
 // What the recurrent operators share: their operands, the products with their weights, and the walk along a sequence.
 //
 // The sequence is [item][step][feature], or with fewer axes the steps, or one step, of one item. The output has the
 // hidden state after each step. Weights are [gates * units][features], and a state is [item][unit].
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 namespace recurrent {
 
@@ -15153,19 +15153,19 @@ struct RecurrentPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/byte_recurrence.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/recurrence.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_byte_recurrence_hpp
-#define lapwing_b9b844a4_lapwing_ops_byte_recurrence_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_byte_recurrence_hpp
+#define lapwing_afa44cf2_lapwing_ops_byte_recurrence_hpp
+namespace lapwing_afa44cf2 {
 // A recurrent layer on floats whose recurrent weights stay bytes. Each step quantises each item's hidden state over its
 // own range.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// In the place of `RecurrentProducts`, for a sequence that holds its products with the input weights already.
 struct ByteRecurrence {
@@ -15220,15 +15220,15 @@ struct ByteRecurrence {
   constexpr DynamicRangePlan plan(const std::byte* packed, Index items) const { return {&filter, packed, items, {}}; }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/view.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/ops/plan.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_view_hpp
-#define lapwing_b9b844a4_lapwing_ops_view_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_view_hpp
+#define lapwing_afa44cf2_lapwing_ops_view_hpp
+namespace lapwing_afa44cf2 {
 // The plan of an output that has its input's bytes.
 
 namespace lapwing::detail {
@@ -15254,9 +15254,9 @@ struct ViewPlan {
 
 // ==== lapwing/ops/cast.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/view.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_cast_hpp
-#define lapwing_b9b844a4_lapwing_ops_cast_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_cast_hpp
+#define lapwing_afa44cf2_lapwing_ops_cast_hpp
+namespace lapwing_afa44cf2 {
 // The same stored numbers as another type.
 
 namespace lapwing::detail {
@@ -15318,12 +15318,12 @@ struct Cast {
 
 // ==== lapwing/kernels/attention/scalar.hpp ====
 // Uses: lapwing/core/isa.hpp lapwing/core/storage.hpp lapwing/kernels/attention/jobs.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_attention_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_attention_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_attention_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_attention_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Attention as plain loops. The inner ones have fixed lengths, so that a compiler can put them in vectors.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 inline float element_of(const HeadMatrix& matrix, Index offset) {
   return matrix.is_half ? as<Half>(matrix.data)[offset].value() : as<float>(matrix.data)[offset];
@@ -15419,18 +15419,18 @@ inline void run(const NarrowToHalves& job) {
   for (Index i = 0; i < job.length; ++i) job.output[i] = Half{static_cast<double>(job.input[i])};
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/reduce/scalar.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_reduce_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_reduce_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_reduce_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_reduce_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Kernels that look along a whole run: sums, arg-max and softmax.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 template <Quantized T>
 void run(const Accumulate<T>& job) {
@@ -15527,18 +15527,18 @@ void run(const Normalize<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/kernels/spatial/scalar.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/long_sum.hpp lapwing/kernels/spatial/taps.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_spatial_scalar_hpp
-#define lapwing_b9b844a4_lapwing_kernels_spatial_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_spatial_scalar_hpp
+#define lapwing_afa44cf2_lapwing_kernels_spatial_scalar_hpp
+namespace lapwing_afa44cf2 {
 // Spatial kernels without weights: pooling and bilinear resizing.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 /// Ties away from zero.
 constexpr std::int32_t divide_rounding(std::int32_t value, std::int32_t divisor) {
@@ -15622,15 +15622,15 @@ void run(const Interpolate<T>& job) {
   }
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/backends/scalar.hpp ====
 // Uses: lapwing/backends/backend.hpp lapwing/kernels/attention/scalar.hpp lapwing/kernels/blocks/scalar.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/product/list.hpp lapwing/kernels/reals/scalar.hpp lapwing/kernels/reduce/scalar.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_b9b844a4_lapwing_backends_scalar_hpp
-#define lapwing_b9b844a4_lapwing_backends_scalar_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_backends_scalar_hpp
+#define lapwing_afa44cf2_lapwing_backends_scalar_hpp
+namespace lapwing_afa44cf2 {
 // The portable backend.
 
 namespace lapwing {
@@ -15650,7 +15650,7 @@ struct Scalar {
 
   template <class Job>
   requires requires(const Job& job) { detail::scalar::run(job); }
-  lapwing_b9b844a4_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
+  lapwing_afa44cf2_ISA_TAG static void run(const Job& job) { detail::scalar::run(job); }
 };
 
 }  // namespace lapwing
@@ -15659,14 +15659,14 @@ struct Scalar {
 
 // ==== lapwing/ops/concatenate.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_concatenate_hpp
-#define lapwing_b9b844a4_lapwing_ops_concatenate_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_concatenate_hpp
+#define lapwing_afa44cf2_lapwing_ops_concatenate_hpp
+namespace lapwing_afa44cf2 {
 // Joins tensors along an axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// The output is some blocks, each of which has a run from every input in turn: of channels if they are joined along
 /// the last axis, and otherwise of pixels. The units are the blocks.
@@ -15711,9 +15711,9 @@ struct ConcatenatePlan {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 struct Concatenate {
   static constexpr Traits traits{.name = "concatenate",
@@ -15760,11 +15760,11 @@ struct Concatenate {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// `Concatenate join{axes<3>}`, then `join(a, b, ...)` or `join.into(y, a, b, ...)`. All parts are quantised alike.
 /// It copies; `Branches` joins channels without a copy.
@@ -15776,16 +15776,16 @@ struct Concatenate : detail::OperatorLayer<Concatenate<Axis>, detail::ops::Conca
   constexpr explicit Concatenate(WithAxes<Axis> /*axis*/) : Concatenate::OperatorLayer(Scalar{}, fixed()) {}
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/compose.hpp ====
 // Uses: lapwing/ops/concatenate.hpp lapwing/ops/layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_compose_hpp
-#define lapwing_b9b844a4_lapwing_ops_compose_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_compose_hpp
+#define lapwing_afa44cf2_lapwing_ops_compose_hpp
+namespace lapwing_afa44cf2 {
 // Layers made of layers. Each keeps its intermediate tensors in its scratch memory, so a whole network runs in one
 // arena, whose size is a constant.
 
@@ -16081,13 +16081,13 @@ class Arena {
 
 // ==== lapwing/ops/conv1d.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/ops/conv2d.hpp lapwing/ops/stream_weights.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_conv1d_hpp
-#define lapwing_b9b844a4_lapwing_ops_conv1d_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_conv1d_hpp
+#define lapwing_afa44cf2_lapwing_ops_conv1d_hpp
+namespace lapwing_afa44cf2 {
 // The causal convolution along time: a typed layer that remembers the inputs that its next outputs need.
 
 namespace lapwing {
-namespace detail::inline lapwing_b9b844a4_ISA {
+namespace detail::inline lapwing_afa44cf2_ISA {
 
 /// The sizes of a `Conv1d`, from its weights of shape [outputs][taps][inputs of a group].
 template <FilterSpec Spec>
@@ -16175,7 +16175,7 @@ class StreamedFilter {
   typename Sizes::template Storage<bytes> packed_{bytes};
 };
 
-}  // namespace detail::inline lapwing_b9b844a4_ISA
+}  // namespace detail::inline lapwing_afa44cf2_ISA
 
 /// `Conv1d conv{backend, dilation<4>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][taps][input channels / groups], of which the last tap is the newest input. A call takes one step,
@@ -16285,12 +16285,12 @@ Conv1d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/convert_any.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_convert_any_hpp
-#define lapwing_b9b844a4_lapwing_ops_convert_any_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_convert_any_hpp
+#define lapwing_afa44cf2_lapwing_ops_convert_any_hpp
+namespace lapwing_afa44cf2 {
 // The conversions that no kernel has: between any reals and levels, with scales along an axis or in blocks.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Neighbouring elements that share a scale, or whose scales are neighbours too.
 struct ScaleRun {
@@ -16437,20 +16437,20 @@ struct AnyConversionPlan {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/convert.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/convert_any.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_convert_hpp
-#define lapwing_b9b844a4_lapwing_ops_convert_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_convert_hpp
+#define lapwing_afa44cf2_lapwing_ops_convert_hpp
+namespace lapwing_afa44cf2 {
 // Between float and quantised tensors, and from one quantisation to another.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 template <Quantized In, Quantized Out>
 constexpr ByteTable requantization_table(const Quantization& from, const Quantization& to) {
@@ -16502,9 +16502,9 @@ struct DequantizePlan {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The same real values in another type or quantisation; the operands' types tell which. Integers of up to 32 bits are
 /// levels, with one scale, or with several along an axis or in blocks.
@@ -16603,7 +16603,7 @@ struct Convert {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 /// `Quantize layer{backend, Levels<qi8>{scale, zero_point}}`: to the nearest level, ties away from zero.
@@ -16689,9 +16689,9 @@ Requantize(const B&, Levels<In>, Levels<Out>) -> Requantize<In, Out, B>;
 
 // ==== lapwing/ops/convolution.hpp ====
 // Uses: lapwing/ops/dynamic_range.hpp lapwing/ops/filter_plan.hpp lapwing/ops/fully_connected.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_convolution_hpp
-#define lapwing_b9b844a4_lapwing_ops_convolution_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_convolution_hpp
+#define lapwing_afa44cf2_lapwing_ops_convolution_hpp
+namespace lapwing_afa44cf2 {
 // Convolution and the fully connected layer as operators. Input and weights are floats, or bytes of one
 // type, or int16 and int8. On bytes, an int32 output holds the plain sums.
 
@@ -16902,9 +16902,9 @@ struct FullyConnected {
 
 // ==== lapwing/ops/copy.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/view.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_copy_hpp
-#define lapwing_b9b844a4_lapwing_ops_copy_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_copy_hpp
+#define lapwing_afa44cf2_lapwing_ops_copy_hpp
+namespace lapwing_afa44cf2 {
 // Operators that pass their input's bytes on.
 
 namespace lapwing::detail::ops {
@@ -16972,9 +16972,9 @@ struct Assign {
 
 // ==== lapwing/ops/cumulative_log_sum_exp.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_cumulative_log_sum_exp_hpp
-#define lapwing_b9b844a4_lapwing_ops_cumulative_log_sum_exp_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_cumulative_log_sum_exp_hpp
+#define lapwing_afa44cf2_lapwing_ops_cumulative_log_sum_exp_hpp
+namespace lapwing_afa44cf2 {
 // The logarithm of the running sum of exponentials.
 
 namespace lapwing::detail::ops {
@@ -17027,15 +17027,15 @@ struct CumulativeLogSumExp {
 
 // ==== lapwing/kernels/product/redo.hpp ====
 // Uses: lapwing/kernels/product/scalar.hpp lapwing/kernels/product/simd/panel_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_redo_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_redo_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_redo_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_redo_hpp
+namespace lapwing_afa44cf2 {
 // Works single outputs of a dense float filter out again, from the weights in whichever layout they are packed.
 //
 // The kernels take a missing weight or input as zero, and zero times an infinity is NaN. A transposed convolution has
 // no such products in its formula, so it redoes the outputs that came out NaN without them.
 
-namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA {
 
 /// Reads one column of a dense float filter.
 class ColumnWeights {
@@ -17077,22 +17077,22 @@ inline void redo_output(const Convolve<float>& job, Index y, Index x, Index colu
   finish<float>(job.filter, column, static_cast<float>(sum), job.output.at(y, x));
 }
 
-}  // namespace lapwing::detail::scalar::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::scalar::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/phases.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_phases_hpp
-#define lapwing_b9b844a4_lapwing_ops_phases_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_phases_hpp
+#define lapwing_afa44cf2_lapwing_ops_phases_hpp
+namespace lapwing_afa44cf2 {
 // One axis of a transposed convolution, taken apart into ordinary convolutions.
 //
 // Cut the output into *cells* of `stride` pixels. The pixel at the same place in every cell, a *phase*, is reached by
 // the same few taps of the filter, from inputs at the same distance from its cell. So each phase is a convolution at
 // stride 1, with no multiplication by the zeros that a stride implies, and no scatter.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 struct StridePhase {
   Index taps = 0;         ///< None if the stride jumps over this phase.
@@ -17161,19 +17161,19 @@ struct TransposedAxis {
   }
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/deconv2d.hpp ====
 // Uses: lapwing/kernels/product/redo.hpp lapwing/ops/filter_layer.hpp lapwing/ops/phases.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_deconv2d_hpp
-#define lapwing_b9b844a4_lapwing_ops_deconv2d_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_deconv2d_hpp
+#define lapwing_afa44cf2_lapwing_ops_deconv2d_hpp
+namespace lapwing_afa44cf2 {
 // Transposed convolution, as one dense filter for each run of phases (see phases.hpp).
 
 namespace lapwing {
-namespace detail::inline lapwing_b9b844a4_ISA {
+namespace detail::inline lapwing_afa44cf2_ISA {
 
 template <Multiplicand T, ProductOutput<T> Out = T>
 class DeconvolutionPlan {
@@ -17612,7 +17612,7 @@ struct DeconvolutionRule {
   }
 };
 
-}  // namespace detail::inline lapwing_b9b844a4_ISA
+}  // namespace detail::inline lapwing_afa44cf2_ISA
 
 /// `Deconv2d up{backend, stride<2>, weights, bias, [requantization,] relu}`, with weights of shape
 /// [output channels][height][width][input channels / groups]. Along each axis the output has
@@ -17632,9 +17632,9 @@ Deconv2d(const B&, WithOptions<Options>, const W&, const Rest&...)
 
 // ==== lapwing/ops/deconvolution.hpp ====
 // Uses: lapwing/ops/deconv2d.hpp lapwing/ops/filter_plan.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_deconvolution_hpp
-#define lapwing_b9b844a4_lapwing_ops_deconvolution_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_deconvolution_hpp
+#define lapwing_afa44cf2_lapwing_ops_deconvolution_hpp
+namespace lapwing_afa44cf2 {
 // Transposed convolution as an operator.
 
 namespace lapwing::detail {
@@ -17747,9 +17747,9 @@ struct Deconvolution {
 
 // ==== lapwing/ops/determinant.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_determinant_hpp
-#define lapwing_b9b844a4_lapwing_ops_determinant_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_determinant_hpp
+#define lapwing_afa44cf2_lapwing_ops_determinant_hpp
+namespace lapwing_afa44cf2 {
 // The determinants of a batch of square matrices.
 
 namespace lapwing::detail::ops {
@@ -17824,9 +17824,9 @@ struct Determinant {
 
 // ==== lapwing/ops/extend.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_extend_hpp
-#define lapwing_b9b844a4_lapwing_ops_extend_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_extend_hpp
+#define lapwing_afa44cf2_lapwing_ops_extend_hpp
+namespace lapwing_afa44cf2 {
 // Writes new keys or values after those of a past, which may be filled to another length for each item.
 
 namespace lapwing::detail::ops {
@@ -17905,9 +17905,9 @@ struct Extend {
 
 // ==== lapwing/ops/find_keys.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_find_keys_hpp
-#define lapwing_b9b844a4_lapwing_ops_find_keys_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_find_keys_hpp
+#define lapwing_afa44cf2_lapwing_ops_find_keys_hpp
+namespace lapwing_afa44cf2 {
 // Looks elements up in a sorted list of keys.
 
 namespace lapwing::detail {
@@ -17971,9 +17971,9 @@ struct FindKeys {
 
 // ==== lapwing/ops/fourier.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_fourier_hpp
-#define lapwing_b9b844a4_lapwing_ops_fourier_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_fourier_hpp
+#define lapwing_afa44cf2_lapwing_ops_fourier_hpp
+namespace lapwing_afa44cf2 {
 // The Fourier transform. A complex number is a last axis of two floats.
 
 namespace lapwing::detail {
@@ -18136,9 +18136,9 @@ struct Fourier {
 
 // ==== lapwing/ops/gather.hpp ====
 // Uses: lapwing/ops/indices.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_gather_hpp
-#define lapwing_b9b844a4_lapwing_ops_gather_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_gather_hpp
+#define lapwing_afa44cf2_lapwing_ops_gather_hpp
+namespace lapwing_afa44cf2 {
 // Reads at places that another tensor lists, as an embedding does.
 
 namespace lapwing::detail::ops {
@@ -18232,13 +18232,13 @@ struct Gather {
 
 // ==== lapwing/ops/recurrent_layer.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/ops/operator_layer.hpp lapwing/ops/recurrence.hpp lapwing/ops/stream_weights.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_recurrent_layer_hpp
-#define lapwing_b9b844a4_lapwing_ops_recurrent_layer_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_recurrent_layer_hpp
+#define lapwing_afa44cf2_lapwing_ops_recurrent_layer_hpp
+namespace lapwing_afa44cf2 {
 // What the typed recurrent layers share. Each follows one sequence, and owns its packed weights, its state and its
 // scratch memory, so a call allocates nothing.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// Weights that have been packed. Only their shape and each gate's scale are still needed.
 template <Numeric T, Index Gates, Index Units, Index Columns>
@@ -18462,20 +18462,20 @@ class RecurrentLayer : public RecurrentBase<Derived, Op, Cell, B, Sizes, States.
   bool takes_streams_ = false;
 };
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/gru.hpp ====
 // Uses: lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_gru_hpp
-#define lapwing_b9b844a4_lapwing_ops_gru_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_gru_hpp
+#define lapwing_afa44cf2_lapwing_ops_gru_hpp
+namespace lapwing_afa44cf2 {
 // The gated recurrent unit, on floats.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 struct GruCell {
   using Value = float;
@@ -18501,9 +18501,9 @@ struct GruCell {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// ops/recurrence.hpp describes the operands.
 struct Gru {
@@ -18541,7 +18541,7 @@ struct Gru {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 using detail::GruGates;
@@ -18582,9 +18582,9 @@ Gru(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/heatmap_peaks.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_heatmap_peaks_hpp
-#define lapwing_b9b844a4_lapwing_ops_heatmap_peaks_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_heatmap_peaks_hpp
+#define lapwing_afa44cf2_lapwing_ops_heatmap_peaks_hpp
+namespace lapwing_afa44cf2 {
 // Keypoints from heatmaps: where each map peaks, to a fraction of a pixel, in the box that it covers.
 
 namespace lapwing::detail::ops {
@@ -18689,12 +18689,12 @@ struct HeatmapPeaks {
 
 // ==== lapwing/kernels/sigmoid16.hpp ====
 // Uses: lapwing/core/arithmetic.hpp lapwing/core/isa.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_sigmoid16_hpp
-#define lapwing_b9b844a4_lapwing_kernels_sigmoid16_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_sigmoid16_hpp
+#define lapwing_afa44cf2_lapwing_kernels_sigmoid16_hpp
+namespace lapwing_afa44cf2 {
 // The logistic function and tanh with Q15 results, interpolated in one table as TFLite Micro and CMSIS-NN do.
 
-namespace lapwing::detail::inline lapwing_b9b844a4_ISA {
+namespace lapwing::detail::inline lapwing_afa44cf2_ISA {
 
 /// `65536 * logistic(i / 24)`, rounded.
 struct SigmoidSamples {
@@ -18734,20 +18734,20 @@ constexpr std::int32_t tanh16(std::int32_t x) {
   return ((x < 0 ? -1 - upper : upper) + 128) >> 8;
 }
 
-}  // namespace lapwing::detail::inline lapwing_b9b844a4_ISA
+}  // namespace lapwing::detail::inline lapwing_afa44cf2_ISA
 }
 #endif
 
 // ==== lapwing/ops/pool2d.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_pool2d_hpp
-#define lapwing_b9b844a4_lapwing_ops_pool2d_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_pool2d_hpp
+#define lapwing_afa44cf2_lapwing_ops_pool2d_hpp
+namespace lapwing_afa44cf2 {
 // Maximum and average pooling.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 template <Numeric T>
 struct PoolPlan {
@@ -18808,9 +18808,9 @@ constexpr Result<BatchPlacement> place_pool(const Shape& input, const SlidingWin
   return place_window(input, window, padding);
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// Levels stay on their scale.
 struct Pool2d {
@@ -18853,7 +18853,7 @@ struct Pool2d {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 
 template <class Derived, Pooling Kind, Backend B, Extent2d Size, WindowOptions Options>
 class PoolLayer : public OperatorLayer<Derived, ops::Pool2d, B> {
@@ -18898,9 +18898,9 @@ AveragePool2d(const B&, WithSize<Size>, WithOptions<Options>, Clamp = {}) -> Ave
 
 // ==== lapwing/ops/sampled_softmax.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_sampled_softmax_hpp
-#define lapwing_b9b844a4_lapwing_ops_sampled_softmax_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_sampled_softmax_hpp
+#define lapwing_afa44cf2_lapwing_ops_sampled_softmax_hpp
+namespace lapwing_afa44cf2 {
 // Softmax on int16, with its exponential and its reciprocal interpolated in tables, as microcontroller runtimes have
 // it.
 
@@ -18983,9 +18983,9 @@ struct SampledSoftmax {
 
 // ==== lapwing/ops/int16.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/pool2d.hpp lapwing/ops/sampled_softmax.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_int16_hpp
-#define lapwing_b9b844a4_lapwing_ops_int16_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_int16_hpp
+#define lapwing_afa44cf2_lapwing_ops_int16_hpp
+namespace lapwing_afa44cf2 {
 // Activations and pooling on int16 levels, in the arithmetic of the microcontroller runtimes.
 
 namespace lapwing::detail {
@@ -19141,13 +19141,13 @@ struct Int16Pool {
 
 // ==== lapwing/ops/layer_norm.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_layer_norm_hpp
-#define lapwing_b9b844a4_lapwing_ops_layer_norm_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_layer_norm_hpp
+#define lapwing_afa44cf2_lapwing_ops_layer_norm_hpp
+namespace lapwing_afa44cf2 {
 // Layer normalisation, and its RMS form.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_b9b844a4_ISA {
+namespace detail::ops::inline lapwing_afa44cf2_ISA {
 
 /// Along the last axis. The scale and the shift are optional, and have one element for each channel.
 struct LayerNorm {
@@ -19191,7 +19191,7 @@ struct LayerNorm {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_b9b844a4_ISA
+}  // namespace detail::ops::inline lapwing_afa44cf2_ISA
 
 /// `LayerNorm norm{backend, epsilon, [scale, [shift]]}`, on floats. It keeps the tensors or views that it is given.
 template <Backend B, StaticTensor... Vectors>
@@ -19220,9 +19220,9 @@ RmsNorm(const B&, float, Vectors...) -> RmsNorm<B, Vectors...>;
 
 // ==== lapwing/ops/levels.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/general.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_levels_hpp
-#define lapwing_b9b844a4_lapwing_ops_levels_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_levels_hpp
+#define lapwing_afa44cf2_lapwing_ops_levels_hpp
+namespace lapwing_afa44cf2 {
 // Quantised operators that have no kernel, on levels of any width.
 
 namespace lapwing::detail {
@@ -19405,14 +19405,14 @@ struct SoftmaxOfLevels {
 
 // ==== lapwing/ops/lstm.hpp ====
 // Uses: lapwing/kernels/sigmoid16.hpp lapwing/ops/byte_recurrence.hpp lapwing/ops/general.hpp lapwing/ops/recurrent_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_lstm_hpp
-#define lapwing_b9b844a4_lapwing_ops_lstm_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_lstm_hpp
+#define lapwing_afa44cf2_lapwing_ops_lstm_hpp
+namespace lapwing_afa44cf2 {
 // The long short-term memory: on floats, and on int8 with int16 cells in the arithmetic of TFLite Micro.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 struct FloatLstmCell {
   using Value = float;
@@ -19507,9 +19507,9 @@ struct IntegerLstmCell {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// ops/recurrence.hpp describes the operands. On int8 the state is kept, and the weights have one scale for each gate,
 /// which they may repeat for each of its rows. Floats without input weights can have int8 recurrent weights.
@@ -19597,7 +19597,7 @@ struct Lstm {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 
 template <Numeric T>
 using LstmCellOf = std::conditional_t<Quantized<T>, IntegerLstmCell, FloatLstmCell>;
@@ -19658,14 +19658,14 @@ Lstm(const B&, WithOptions<Options>, const W&, const R&, const Rest&...)
 
 // ==== lapwing/ops/matmul.hpp ====
 // Uses: lapwing/ops/fully_connected.hpp lapwing/ops/operator_layer.hpp lapwing/ops/products.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_matmul_hpp
-#define lapwing_b9b844a4_lapwing_ops_matmul_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_matmul_hpp
+#define lapwing_afa44cf2_lapwing_ops_matmul_hpp
+namespace lapwing_afa44cf2 {
 // The product of two batches of matrices, neither of which need be constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// The axes before the last two.
 constexpr Shape batch_of(const Shape& matrices) {
@@ -19777,9 +19777,9 @@ class MatMulPlan {
   ConvolutionPlan<T, Out> product_;
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// [..., rows, depth] times [..., depth, columns], with the axes before those broadcast. On bytes, an int32 output
 /// holds the plain sums.
@@ -19818,7 +19818,7 @@ struct MatMul {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 /// For a right side that is stored as [..., columns, depth].
@@ -19860,9 +19860,9 @@ MatMul(const B&, Transposed, const Quantization& = {}) -> MatMul<B, true>;
 
 // ==== lapwing/ops/max_pool_regions.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_max_pool_regions_hpp
-#define lapwing_b9b844a4_lapwing_ops_max_pool_regions_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_max_pool_regions_hpp
+#define lapwing_afa44cf2_lapwing_ops_max_pool_regions_hpp
+namespace lapwing_afa44cf2 {
 // The largest pixel of each bin of a grid that is laid over a region of interest.
 
 namespace lapwing::detail::ops {
@@ -19945,14 +19945,14 @@ struct MaxPoolRegions {
 
 // ==== lapwing/ops/mean.hpp ====
 // Uses: lapwing/kernels/long_sum.hpp lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_mean_hpp
-#define lapwing_b9b844a4_lapwing_ops_mean_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_mean_hpp
+#define lapwing_afa44cf2_lapwing_ops_mean_hpp
+namespace lapwing_afa44cf2 {
 // The mean over any set of axes.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 constexpr Result<Shape> reduced_shape(const Shape& input, AxisSet reduced, bool keep_axes) {
   Shape output;
@@ -20126,9 +20126,9 @@ class MeanPlan {
   Index output_channels_;
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The second input lists the axes.
 struct Mean {
@@ -20176,7 +20176,7 @@ struct Mean {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 
 }  // namespace detail
 
@@ -20210,9 +20210,9 @@ Mean(const B&, WithAxes<Axes...>, const Quantization& = {}) -> Mean<B, Axes...>;
 
 // ==== lapwing/ops/noise.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_noise_hpp
-#define lapwing_b9b844a4_lapwing_ops_noise_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_noise_hpp
+#define lapwing_afa44cf2_lapwing_ops_noise_hpp
+namespace lapwing_afa44cf2 {
 // Random tensors.
 //
 // An element is a hash of a key and its own place. So any thread can draw any part of a tensor, and the numbers are the
@@ -20304,14 +20304,14 @@ struct Noise {
 
 // ==== lapwing/ops/pad.hpp ====
 // Uses: lapwing/ops/axes.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_pad_hpp
-#define lapwing_b9b844a4_lapwing_ops_pad_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_pad_hpp
+#define lapwing_afa44cf2_lapwing_ops_pad_hpp
+namespace lapwing_afa44cf2 {
 // Surrounds a tensor with a constant.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 constexpr Result<Shape> padded_shape(const Shape& input, const Shape& before, const Shape& after) {
   if (before.rank() != input.rank() || after.rank() != input.rank())
@@ -20407,9 +20407,9 @@ struct PadAmounts {
   Shape after = {};
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The second input has the amounts before and after each axis, in pairs. The third, if any, is the element to pad
 /// with, in place of `value`.
@@ -20463,7 +20463,7 @@ struct Pad {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 
 /// The amounts in pairs. Lists of two lengths give an odd one, which `Pad` refuses.
 template <Index... Before, Index... After>
@@ -20501,9 +20501,9 @@ Pad(const B&, Before, After, float = 0) -> Pad<B, Before, After>;
 
 // ==== lapwing/ops/real_sums.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_real_sums_hpp
-#define lapwing_b9b844a4_lapwing_ops_real_sums_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_real_sums_hpp
+#define lapwing_afa44cf2_lapwing_ops_real_sums_hpp
+namespace lapwing_afa44cf2 {
 // The two ends of a product of bytes whose scales only a run can tell, or whose result is not quantised.
 
 namespace lapwing::detail::ops {
@@ -20640,9 +20640,9 @@ struct RealSums {
 
 // ==== lapwing/ops/reduce.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/mean.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_reduce_hpp
-#define lapwing_b9b844a4_lapwing_ops_reduce_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_reduce_hpp
+#define lapwing_afa44cf2_lapwing_ops_reduce_hpp
+namespace lapwing_afa44cf2 {
 // Joins plain numbers of any type along axes. Floats and quantised bytes have faster sums in mean.hpp.
 
 namespace lapwing::detail::ops {
@@ -20783,9 +20783,9 @@ struct Cumulate {
 
 // ==== lapwing/ops/rescale.hpp ====
 // Uses: lapwing/ops/exact.hpp lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_rescale_hpp
-#define lapwing_b9b844a4_lapwing_ops_rescale_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_rescale_hpp
+#define lapwing_afa44cf2_lapwing_ops_rescale_hpp
+namespace lapwing_afa44cf2 {
 // Exact rescaling of plain integers, and interpolation in a table. Where there is no result, the run names the rule.
 
 namespace lapwing::detail::ops {
@@ -20865,14 +20865,14 @@ struct InterpolatedTable {
 
 // ==== lapwing/ops/reshape.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/ops/operator_layer.hpp lapwing/ops/view.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_reshape_hpp
-#define lapwing_b9b844a4_lapwing_ops_reshape_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_reshape_hpp
+#define lapwing_afa44cf2_lapwing_ops_reshape_hpp
+namespace lapwing_afa44cf2 {
 // The same elements under another shape.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// `wanted` may have one extent of -1, which takes up the rest.
 constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
@@ -20890,9 +20890,9 @@ constexpr Result<Shape> reshaped(const Shape& input, Shape wanted) {
   return wanted;
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The second input is the new shape, in which one extent may be -1.
 struct Reshape {
@@ -20911,11 +20911,11 @@ struct Reshape {
   static constexpr ViewPlan bind(const Specs& node) { return {node.in().bytes()}; }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 // It has no backend to put the instruction set into the names of its functions.
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// `Reshape flatten{extents<1, -1>}`. It copies; a view of a dense tensor's data under another shape does not.
 template <Index... Extents>
@@ -20938,16 +20938,16 @@ struct Reshape
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 }  // namespace lapwing
 }
 #endif
 
 // ==== lapwing/ops/resize.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp lapwing/ops/window.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_resize_hpp
-#define lapwing_b9b844a4_lapwing_ops_resize_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_resize_hpp
+#define lapwing_afa44cf2_lapwing_ops_resize_hpp
+namespace lapwing_afa44cf2 {
 // Bilinear and nearest-neighbour resizing.
 
 namespace lapwing {
@@ -20962,7 +20962,7 @@ enum class Alignment : std::uint8_t {
 };
 
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// One axis of a resize. The order of these operations is part of the integer results.
 struct ResizeAxis {
@@ -21083,9 +21083,9 @@ constexpr Result<BatchPlacement> place_resize(const Shape& input, Extent2d outpu
   return BatchPlacement{{{input[1], input[2]}, output}, input[0]};
 }
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 /// The second input holds the new height and width. Levels stay on their scale.
 struct Resize {
@@ -21123,7 +21123,7 @@ struct Resize {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 /// `Resize up{backend, size2d<64, 128>, Interpolation::bilinear, Alignment::half_pixel}`. The output is quantised as
@@ -21161,13 +21161,13 @@ Resize(const B&, WithSize<Size>, Interpolation = {}, Alignment = {}) -> Resize<B
 
 // ==== lapwing/ops/rotary.hpp ====
 // Uses: lapwing/ops/indices.hpp lapwing/ops/operator_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_rotary_hpp
-#define lapwing_b9b844a4_lapwing_ops_rotary_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_rotary_hpp
+#define lapwing_afa44cf2_lapwing_ops_rotary_hpp
+namespace lapwing_afa44cf2 {
 // Rotary position embedding: pairs of each head's features are turned by angles that depend on the token's position.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_b9b844a4_ISA {
+namespace detail::ops::inline lapwing_afa44cf2_ISA {
 
 /// The input is [batch][head][token][feature], or [batch][token][heads * features]. The cosines and the sines are
 /// [batch][token][pair], where the first two axes broadcast. With positions, [batch][token], they are tables of
@@ -21277,7 +21277,7 @@ struct Rotary {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_b9b844a4_ISA
+}  // namespace detail::ops::inline lapwing_afa44cf2_ISA
 
 /// `Rotary turn{backend, [interleaved]}`, then `turn(x, cosines, sines)`, on floats. `x` is
 /// [batch][head][token][feature], and the others [batch or 1][token][feature / 2].
@@ -21298,9 +21298,9 @@ Rotary(const B&, bool = false) -> Rotary<B>;
 
 // ==== lapwing/ops/round_blocks.hpp ====
 // Uses: lapwing/kernels/blocks/format.hpp lapwing/ops/operator.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_round_blocks_hpp
-#define lapwing_b9b844a4_lapwing_ops_round_blocks_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_round_blocks_hpp
+#define lapwing_afa44cf2_lapwing_ops_round_blocks_hpp
+namespace lapwing_afa44cf2 {
 // Rounds the input of products with small weights ahead of them, so that several can share the work.
 
 namespace lapwing::detail::ops {
@@ -21346,9 +21346,9 @@ struct RoundBlocks {
 
 // ==== lapwing/ops/sample.hpp ====
 // Uses: lapwing/ops/border.hpp lapwing/ops/indices.hpp lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_sample_hpp
-#define lapwing_b9b844a4_lapwing_ops_sample_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_sample_hpp
+#define lapwing_afa44cf2_lapwing_ops_sample_hpp
+namespace lapwing_afa44cf2 {
 // Reads float images, with channels last, at places between their pixels that only a run can tell.
 
 namespace lapwing::detail {
@@ -21583,9 +21583,9 @@ struct PoolRegions {
 
 // ==== lapwing/ops/scatter.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/indices.hpp lapwing/ops/wide_functions.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_scatter_hpp
-#define lapwing_b9b844a4_lapwing_ops_scatter_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_scatter_hpp
+#define lapwing_afa44cf2_lapwing_ops_scatter_hpp
+namespace lapwing_afa44cf2 {
 // Writes at places that another tensor lists, and works such places out from coordinates.
 
 namespace lapwing::detail::ops {
@@ -21744,9 +21744,9 @@ struct Scatter {
 
 // ==== lapwing/ops/select.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_select_hpp
-#define lapwing_b9b844a4_lapwing_ops_select_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_select_hpp
+#define lapwing_afa44cf2_lapwing_ops_select_hpp
+namespace lapwing_afa44cf2 {
 // Chooses each element from one of two tensors.
 
 namespace lapwing::detail::ops {
@@ -21802,14 +21802,14 @@ struct Select {
 
 // ==== lapwing/ops/softmax.hpp ====
 // Uses: lapwing/kernels/fixed_point.hpp lapwing/ops/operator_layer.hpp lapwing/ops/pixel_runs.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_softmax_hpp
-#define lapwing_b9b844a4_lapwing_ops_softmax_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_softmax_hpp
+#define lapwing_afa44cf2_lapwing_ops_softmax_hpp
+namespace lapwing_afa44cf2 {
 // Softmax along the last axis.
 
 namespace lapwing {
 namespace detail {
-inline namespace lapwing_b9b844a4_ISA {
+inline namespace lapwing_afa44cf2_ISA {
 
 /// Probabilities always come in steps of 1/256 from the lowest level.
 template <Quantized T>
@@ -21846,9 +21846,9 @@ struct SoftmaxPlan {
   }
 };
 
-}  // namespace lapwing_b9b844a4_ISA
+}  // namespace lapwing_afa44cf2_ISA
 
-namespace ops::inline lapwing_b9b844a4_ISA {
+namespace ops::inline lapwing_afa44cf2_ISA {
 
 struct Softmax {
   using Types = NumericTypes;
@@ -21885,7 +21885,7 @@ struct Softmax {
   }
 };
 
-}  // namespace ops::inline lapwing_b9b844a4_ISA
+}  // namespace ops::inline lapwing_afa44cf2_ISA
 }  // namespace detail
 
 /// `Softmax layer{backend}` for float, and `Softmax layer{backend, Levels<qi8>{...}}` with the input's levels.
@@ -21933,9 +21933,9 @@ Softmax(const B&, Levels<T>, float = 1) -> Softmax<T, B>;
 
 // ==== lapwing/ops/strided_copy.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/core/word.hpp lapwing/ops/pixel_runs.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_strided_copy_hpp
-#define lapwing_b9b844a4_lapwing_ops_strided_copy_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_strided_copy_hpp
+#define lapwing_afa44cf2_lapwing_ops_strided_copy_hpp
+namespace lapwing_afa44cf2 {
 // Copies a tensor along other strides, which transposes, slices, reverses or broadcasts it.
 
 namespace lapwing::detail {
@@ -22063,9 +22063,9 @@ class StridedCopy {
 
 // ==== lapwing/ops/strided.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/strided_copy.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_strided_hpp
-#define lapwing_b9b844a4_lapwing_ops_strided_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_strided_hpp
+#define lapwing_afa44cf2_lapwing_ops_strided_hpp
+namespace lapwing_afa44cf2 {
 // Operators that copy their input along other strides: transposing, slicing, reversing and broadcasting.
 
 namespace lapwing::detail {
@@ -22169,9 +22169,9 @@ struct Broadcast {
 
 // ==== lapwing/ops/suppression.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_suppression_hpp
-#define lapwing_b9b844a4_lapwing_ops_suppression_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_suppression_hpp
+#define lapwing_afa44cf2_lapwing_ops_suppression_hpp
+namespace lapwing_afa44cf2 {
 // Non-maximum suppression.
 
 namespace lapwing::detail {
@@ -22311,9 +22311,9 @@ struct SuppressOverlaps {
 
 // ==== lapwing/ops/tabulate.hpp ====
 // Uses: lapwing/ops/byte_table.hpp lapwing/ops/general.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_tabulate_hpp
-#define lapwing_b9b844a4_lapwing_ops_tabulate_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_tabulate_hpp
+#define lapwing_afa44cf2_lapwing_ops_tabulate_hpp
+namespace lapwing_afa44cf2 {
 // Any function of an integer of 8 or 16 bits, as a table of its results.
 
 namespace lapwing::detail {
@@ -22391,9 +22391,9 @@ struct Tabulate {
 
 // ==== lapwing/ops/time_filter.hpp ====
 // Uses: lapwing/ops/operator.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_time_filter_hpp
-#define lapwing_b9b844a4_lapwing_ops_time_filter_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_time_filter_hpp
+#define lapwing_afa44cf2_lapwing_ops_time_filter_hpp
+namespace lapwing_afa44cf2 {
 // The second half of an SVDF layer: a short memory of each filter's responses, weighed over time.
 
 namespace lapwing::detail::ops {
@@ -22545,9 +22545,9 @@ struct TimeFilter {
 
 // ==== lapwing/ops/top_places.hpp ====
 // Uses: lapwing/ops/general.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_top_places_hpp
-#define lapwing_b9b844a4_lapwing_ops_top_places_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_top_places_hpp
+#define lapwing_afa44cf2_lapwing_ops_top_places_hpp
+namespace lapwing_afa44cf2 {
 // Where the largest or smallest elements are.
 
 namespace lapwing::detail {
@@ -22647,13 +22647,13 @@ struct TopPlaces {
 
 // ==== lapwing/ops/triangle.hpp ====
 // Uses: lapwing/ops/operator_layer.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_triangle_hpp
-#define lapwing_b9b844a4_lapwing_ops_triangle_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_triangle_hpp
+#define lapwing_afa44cf2_lapwing_ops_triangle_hpp
+namespace lapwing_afa44cf2 {
 // The upper or lower triangle of each matrix, as in a causal mask.
 
 namespace lapwing {
-namespace detail::ops::inline lapwing_b9b844a4_ISA {
+namespace detail::ops::inline lapwing_afa44cf2_ISA {
 
 /// The last two axes are the matrices. What lies outside the triangle becomes real zeros.
 struct Triangle {
@@ -22717,7 +22717,7 @@ struct Triangle {
   }
 };
 
-}  // namespace detail::ops::inline lapwing_b9b844a4_ISA
+}  // namespace detail::ops::inline lapwing_afa44cf2_ISA
 
 enum class TriangleSide : std::uint8_t { lower, upper };
 
@@ -22737,9 +22737,9 @@ Triangle(const B&, TriangleSide, Index = 0) -> Triangle<B>;
 
 // ==== lapwing/ops/update_slice.hpp ====
 // Uses: lapwing/ops/operator.hpp lapwing/ops/walk.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_update_slice_hpp
-#define lapwing_b9b844a4_lapwing_ops_update_slice_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_update_slice_hpp
+#define lapwing_afa44cf2_lapwing_ops_update_slice_hpp
+namespace lapwing_afa44cf2 {
 // A copy of a tensor with one block replaced, at a place that may change from run to run, as a cache's does.
 
 namespace lapwing::detail::ops {
@@ -22801,9 +22801,9 @@ struct UpdateSlice {
 
 // ==== lapwing/ops/window_fold.hpp ====
 // Uses: lapwing/ops/general.hpp lapwing/ops/wide_functions.hpp lapwing/ops/window.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_window_fold_hpp
-#define lapwing_b9b844a4_lapwing_ops_window_fold_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_window_fold_hpp
+#define lapwing_afa44cf2_lapwing_ops_window_fold_hpp
+namespace lapwing_afa44cf2 {
 // Convolution and pooling as a plain loop through a wide type, for the element types that have no kernel.
 
 namespace lapwing::detail {
@@ -23012,9 +23012,9 @@ struct WindowFold {
 
 // ==== lapwing/ops/list.hpp ====
 // Uses: lapwing/ops/arg_max.hpp lapwing/ops/attention.hpp lapwing/ops/audio/framing.hpp lapwing/ops/audio/loudness.hpp lapwing/ops/audio/real_fft.hpp lapwing/ops/audio/spectrum.hpp lapwing/ops/binary.hpp lapwing/ops/block_product.hpp lapwing/ops/bounded.hpp lapwing/ops/cache.hpp lapwing/ops/cast.hpp lapwing/ops/concatenate.hpp lapwing/ops/convert.hpp lapwing/ops/convolution.hpp lapwing/ops/copy.hpp lapwing/ops/cumulative_log_sum_exp.hpp lapwing/ops/deconvolution.hpp lapwing/ops/determinant.hpp lapwing/ops/exact_arithmetic.hpp lapwing/ops/extend.hpp lapwing/ops/find_keys.hpp lapwing/ops/fourier.hpp lapwing/ops/gather.hpp lapwing/ops/gru.hpp lapwing/ops/heatmap_peaks.hpp lapwing/ops/int16.hpp lapwing/ops/layer_norm.hpp lapwing/ops/levels.hpp lapwing/ops/lstm.hpp lapwing/ops/matmul.hpp lapwing/ops/max_pool_regions.hpp lapwing/ops/mean.hpp lapwing/ops/noise.hpp lapwing/ops/pad.hpp lapwing/ops/pool2d.hpp lapwing/ops/real_sums.hpp lapwing/ops/reduce.hpp lapwing/ops/rescale.hpp lapwing/ops/reshape.hpp lapwing/ops/resize.hpp lapwing/ops/rotary.hpp lapwing/ops/round_blocks.hpp lapwing/ops/sample.hpp lapwing/ops/sampled_softmax.hpp lapwing/ops/scatter.hpp lapwing/ops/select.hpp lapwing/ops/softmax.hpp lapwing/ops/strided.hpp lapwing/ops/suppression.hpp lapwing/ops/tabulate.hpp lapwing/ops/time_filter.hpp lapwing/ops/top_places.hpp lapwing/ops/triangle.hpp lapwing/ops/unary.hpp lapwing/ops/update_slice.hpp lapwing/ops/window_fold.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_list_hpp
-#define lapwing_b9b844a4_lapwing_ops_list_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_list_hpp
+#define lapwing_afa44cf2_lapwing_ops_list_hpp
+namespace lapwing_afa44cf2 {
 // Every operator. A graph can hold these, the exporter prints them, and the tests and the manual walk them.
 
 namespace lapwing::detail {
@@ -23107,9 +23107,9 @@ using AllOperators = TypeList<
 
 // ==== lapwing/ops/widen.hpp ====
 // Uses: lapwing/ops/wide.hpp
-#ifndef lapwing_b9b844a4_lapwing_ops_widen_hpp
-#define lapwing_b9b844a4_lapwing_ops_widen_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_ops_widen_hpp
+#define lapwing_afa44cf2_lapwing_ops_widen_hpp
+namespace lapwing_afa44cf2 {
 // The types that are only stored, and what kernels take in their place.
 
 namespace lapwing::detail {
@@ -23139,9 +23139,9 @@ inline void widen_stored(ElementType type, const void* from, Index count, void* 
 
 // ==== lapwing/runner/cortex_m_clocks.hpp ====
 // Uses:
-#ifndef lapwing_b9b844a4_lapwing_runner_cortex_m_clocks_hpp
-#define lapwing_b9b844a4_lapwing_runner_cortex_m_clocks_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_runner_cortex_m_clocks_hpp
+#define lapwing_afa44cf2_lapwing_runner_cortex_m_clocks_hpp
+namespace lapwing_afa44cf2 {
 // The two counters that Cortex-M cores have built in, as clocks for the runner. Both need privileged mode.
 
 namespace lapwing {
@@ -23213,9 +23213,9 @@ class SysTickClock {
 
 // ==== lapwing/kernels/mcu/tile.hpp ====
 // Uses: lapwing/kernels/jobs.hpp lapwing/kernels/product/mcu_format.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_tile_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_tile_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_tile_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_tile_hpp
+namespace lapwing_afa44cf2 {
 // What the kernels of microcontrollers hand to a core's inner loops.
 
 namespace lapwing::detail::mcu {
@@ -23297,9 +23297,9 @@ struct Addition {
 
 // ==== lapwing/kernels/mcu/portable.hpp ====
 // Uses: lapwing/core/word.hpp lapwing/kernels/mcu/tile.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_portable_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_portable_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_portable_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_portable_hpp
+namespace lapwing_afa44cf2 {
 // What a core supplies to the kernels, in plain C++ with its sums in registers. The Cortex-M0+ and M3, Xtensa and
 // RV32 run it. It also defines the assembly, and lets a model that was exported for that run on a laptop.
 
@@ -23649,9 +23649,9 @@ struct Trimmed : C {
 
 // ==== lapwing/kernels/mcu/epilogue.hpp ====
 // Uses: lapwing/kernels/mcu/portable.hpp lapwing/kernels/product/scalar.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_epilogue_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_epilogue_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_epilogue_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_epilogue_hpp
+namespace lapwing_afa44cf2 {
 // What the dense and the depthwise filter of microcontrollers share: the epilogue, and the borders of the input.
 
 namespace lapwing::detail::mcu {
@@ -23759,9 +23759,9 @@ T padding_of(const PackedFilter& filter) {
 
 // ==== lapwing/kernels/product/mcu.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/kernels/mcu/epilogue.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_product_mcu_hpp
-#define lapwing_b9b844a4_lapwing_kernels_product_mcu_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_product_mcu_hpp
+#define lapwing_afa44cf2_lapwing_kernels_product_mcu_hpp
+namespace lapwing_afa44cf2 {
 // The dense filter on microcontrollers. The input under a pixel's window, its *patch*, is gathered into one run; a tile
 // of patches is multiplied by a chunk of columns into sums; and the epilogue stores those.
 
@@ -24009,9 +24009,9 @@ struct DenseKernel {
 
 // ==== lapwing/kernels/depthwise/mcu.hpp ====
 // Uses: lapwing/kernels/product/mcu.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_depthwise_mcu_hpp
-#define lapwing_b9b844a4_lapwing_kernels_depthwise_mcu_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_depthwise_mcu_hpp
+#define lapwing_afa44cf2_lapwing_kernels_depthwise_mcu_hpp
+namespace lapwing_afa44cf2 {
 // The depthwise filter on microcontrollers: a list of the pixels under a window, then a panel of channels at a time.
 
 namespace lapwing::detail::mcu {
@@ -24177,9 +24177,9 @@ struct DepthwiseKernel {
 
 // ==== lapwing/kernels/mcu/riscv.hpp ====
 // Uses: lapwing/kernels/mcu/portable.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_riscv_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_riscv_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_riscv_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_riscv_hpp
+namespace lapwing_afa44cf2 {
 // The one loop of the generic core that RV32 has in assembly. Its tile leaves no register spare, and compilers then
 // spend a tenth of the loop on moving sums about.
 
@@ -24284,9 +24284,9 @@ using Generic = Portable<generic_target>;
 
 // ==== lapwing/kernels/mcu/weightless.hpp ====
 // Uses: lapwing/core/copy.hpp lapwing/kernels/elementwise/scalar.hpp lapwing/kernels/mcu/portable.hpp lapwing/kernels/spatial/scalar.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_weightless_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_weightless_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_weightless_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_weightless_hpp
+namespace lapwing_afa44cf2 {
 // Addition, and quantised pooling and summing, on microcontrollers.
 
 namespace lapwing::detail::mcu {
@@ -24389,9 +24389,9 @@ void run(const Accumulate<T>& job) {
 
 // ==== lapwing/backends/microcontroller.hpp ====
 // Uses: lapwing/backends/scalar.hpp lapwing/kernels/depthwise/mcu.hpp lapwing/kernels/mcu/riscv.hpp lapwing/kernels/mcu/weightless.hpp lapwing/kernels/product/mcu.hpp
-#ifndef lapwing_b9b844a4_lapwing_backends_microcontroller_hpp
-#define lapwing_b9b844a4_lapwing_backends_microcontroller_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_backends_microcontroller_hpp
+#define lapwing_afa44cf2_lapwing_backends_microcontroller_hpp
+namespace lapwing_afa44cf2 {
 // The backend for any microcontroller, and what those for Arm's instructions share with it.
 
 namespace lapwing {
@@ -24460,9 +24460,9 @@ using Microcontroller = detail::mcu::Kernels<detail::mcu::Generic>;
 
 // ==== lapwing/kernels/mcu/dsp.hpp ====
 // Uses: lapwing/kernels/mcu/portable.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_dsp_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_dsp_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_dsp_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_dsp_hpp
+namespace lapwing_afa44cf2 {
 // The integer loops for the DSP extension (Cortex-M4, M7, M33), whose `smlad` adds two products of 16-bit values.
 //
 // A word of byte weights holds two depths of two columns. Read as it is, each half is 256 times the second column's
@@ -25027,9 +25027,9 @@ using Dsp = Portable<dsp_target>;
 
 // ==== lapwing/kernels/mcu/helium.hpp ====
 // Uses: lapwing/kernels/mcu/portable.hpp
-#ifndef lapwing_b9b844a4_lapwing_kernels_mcu_helium_hpp
-#define lapwing_b9b844a4_lapwing_kernels_mcu_helium_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_kernels_mcu_helium_hpp
+#define lapwing_afa44cf2_lapwing_kernels_mcu_helium_hpp
+namespace lapwing_afa44cf2 {
 // The inner loops for Helium (Cortex-M55, M85), whose `vmladava` adds sixteen byte products onto a register.
 //
 // They are assembly because GCC does not turn intrinsics into the hardware's loops, which switch off the lanes past
@@ -25550,9 +25550,9 @@ using Helium = Portable<helium_target>;
 
 // ==== lapwing/backends/cortex_m.hpp ====
 // Uses: lapwing/backends/microcontroller.hpp lapwing/kernels/mcu/dsp.hpp lapwing/kernels/mcu/helium.hpp
-#ifndef lapwing_b9b844a4_lapwing_backends_cortex_m_hpp
-#define lapwing_b9b844a4_lapwing_backends_cortex_m_hpp
-namespace lapwing_b9b844a4 {
+#ifndef lapwing_afa44cf2_lapwing_backends_cortex_m_hpp
+#define lapwing_afa44cf2_lapwing_backends_cortex_m_hpp
+namespace lapwing_afa44cf2 {
 // The backends for Arm's microcontrollers.
 
 namespace lapwing {
@@ -25580,5 +25580,5 @@ using CortexM =
 
 // ==== lapwing ====
 namespace lapwing {
-using namespace ::lapwing_b9b844a4::lapwing;
+using namespace ::lapwing_afa44cf2::lapwing;
 }

@@ -55,8 +55,18 @@ template <Vector V>
   std::memcpy(to, &value.data, sizeof value.data);
 }
 
-/// The 32 bits at `from`, in every lane.
-[[gnu::always_inline]] inline Floats repeat(const void* from) { return Floats(word_at(from)); }
+/// The 32 bits at `from`, in every lane. With AVX2 on Zen, only the broadcast of an integer leaves the multipliers
+/// free.
+[[gnu::always_inline]] inline Floats repeat(const void* from) {
+  if constexpr (lanes == 8) {
+    std::int32_t word = 0;
+    std::memcpy(&word, from, sizeof word);
+    const Ints words(word);
+    return load_all(&words);
+  } else {
+    return Floats(word_at(from));
+  }
+}
 
 [[gnu::always_inline]] inline Ints repeated_byte(std::int32_t byte) {
   return Ints(static_cast<std::int32_t>(static_cast<std::uint32_t>(byte & 255) * 0x01010101U));

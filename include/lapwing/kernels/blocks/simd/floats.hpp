@@ -225,7 +225,6 @@ template <int Vectors, class Weights>
   Floats sums[count];
 #pragma GCC unroll 32
   for (int at = 0; at < count; ++at) sums[at] = from == nullptr ? Floats(0.0F) : load_all(from + at * lanes);
-#pragma GCC unroll 4
   for (Index k = 0; k < depth; ++k) {
 #pragma GCC unroll 32
     for (int at = 0; at < count; ++at) {
